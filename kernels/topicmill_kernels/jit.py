@@ -1,0 +1,49 @@
+"""The one jit decorator, and where its compiled code is kept."""
+
+import functools
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_SIBLING_IMPORT = re.compile(rb"^from topicmill_kernels\.(\w+) import", re.MULTILINE)
+_CACHE_ROOT = Path(
+    os.environ.get("NUMBA_CACHE_DIR")
+    or Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "topicmill")
+)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, without the GIL, and keep the result on disk where that is possible."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    if numba.config.DISABLE_JIT or numba.config.BOUNDSCHECK:  # the cache ignores these switches
+        return cast(Function, compiled)
+    module = function.__module__.rpartition(".")[2]
+    default, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_ROOT / _digest(module))
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # nowhere is writable, so each process compiles for itself
+        pass
+    finally:
+        numba.config.CACHE_DIR = default
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into the kernels that call it."""
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+
+
+@functools.cache
+def _digest(module: str) -> str:
+    """Name a module's source and all that it imports: numba itself watches only the one file."""
+    source = (_PACKAGE / f"{module}.py").read_bytes()
+    imported = "".join(_digest(name.decode()) for name in _SIBLING_IMPORT.findall(source))
+    return hashlib.sha256(source + imported.encode()).hexdigest()[:16]
