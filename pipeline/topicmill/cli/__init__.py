@@ -1,0 +1,59 @@
+"""The `topicmill` command. Only the chosen subcommand is imported, so that help is instant."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from topicmill.errors import TopicmillError
+
+COMMANDS = {
+    "run": "ingest a source and train its models",
+    "ingest": "turn dumps or text into a stored corpus",
+    "train": "train a model on a stored corpus",
+    "topics": "list a model's topics",
+    "info": "describe a corpus or a model",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    args = _parser(words[0] if words else "").parse_args(words)
+    if args.version:
+        from importlib.metadata import version
+
+        print("topicmill", version("topicmill"))
+        return 0
+    if args.command is None:
+        _parser("").print_help(sys.stderr)
+        return 2
+    from topicmill.runtime.progress import report_to_stderr
+
+    report_to_stderr()
+    try:
+        import_module(f"topicmill.cli.{args.command}").execute(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`; Python would complain again when it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (TopicmillError, OSError) as error:
+        print("error:", str(error).replace("\n", "\n       "), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="topicmill", description="Topic models for large corpora."
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            import_module(f"topicmill.cli.{name}").configure(command)
+    return parser

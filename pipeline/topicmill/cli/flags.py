@@ -1,0 +1,76 @@
+"""Flags made from settings, so that each option is declared once."""
+
+import argparse
+from collections.abc import Collection, Iterator
+from typing import Any, Literal, get_args, get_origin
+
+from topicmill.settings.base import Settings
+from topicmill.settings.compute import ComputeSettings
+
+_SHORT = {"topics": "-k"}
+
+
+def add_settings(
+    parser: argparse.ArgumentParser,
+    settings: type[Settings],
+    title: str,
+    skip: Collection[str] = (),
+) -> None:
+    """Add a flag for each field. Values stay text until the settings validate them."""
+    group = parser.add_argument_group(title)
+    for name, field in settings.model_fields.items():
+        if name in skip:
+            continue
+        kinds = list(_alternatives(field.annotation))
+        options: dict[str, Any] = {"metavar": _placeholder(name, kinds)}
+        if kinds == [bool]:
+            options = {"action": argparse.BooleanOptionalAction}
+        elif any(get_origin(kind) in (list, tuple) for kind in kinds):
+            options |= {"action": "extend", "nargs": "+"}
+        summary = field.description or ""
+        if isinstance(field.default, str | int | float) and field.default is not False:
+            summary += f" (default: {field.default})"
+        names = [*([_SHORT[name]] if name in _SHORT else []), f"--{name.replace('_', '-')}"]
+        group.add_argument(
+            *names, dest=name, default=argparse.SUPPRESS, help=summary.replace("%", "%%"), **options
+        )
+
+
+def given(args: argparse.Namespace, settings: type[Settings]) -> dict[str, Any]:
+    """The values of those flags of `settings` that the user passed."""
+    return {name: value for name, value in vars(args).items() if name in settings.model_fields}
+
+
+def add_output(parser: argparse.ArgumentParser, name: str, *, required: bool = True) -> None:
+    """The flags of a command that computes something and stores it."""
+    parser.add_argument("-o", "--output", required=required, metavar=name, help="a path or URL")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace a finished output made another way"
+    )
+    add_settings(parser, ComputeSettings, "where to run")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _alternatives(annotation: Any) -> Iterator[Any]:
+    """The members of a union, without None and without constraints."""
+    origin = getattr(get_origin(annotation), "__name__", "")
+    if origin in ("Union", "UnionType"):
+        for member in get_args(annotation):
+            yield from _alternatives(member)
+    elif origin == "Annotated":
+        yield from _alternatives(get_args(annotation)[0])
+    elif annotation is not type(None):
+        yield annotation
+
+
+def _placeholder(name: str, kinds: list[Any]) -> str:
+    words = []
+    for kind in kinds:
+        if get_origin(kind) is Literal:
+            words += get_args(kind)
+        else:
+            words.append({int: "N", float: "X"}.get(kind, name.upper()))
+    return "|".join(map(str, dict.fromkeys(words)))

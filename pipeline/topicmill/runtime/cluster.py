@@ -1,0 +1,76 @@
+"""The cluster that a command runs on: embedded and closed to the network, or the user's own."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+from topicmill.errors import TopicmillError
+from topicmill.runtime.remote import Cluster
+from topicmill.runtime.workers import Threads, using
+from topicmill.settings.compute import ComputeSettings
+
+_LOOPBACK = "127.0.0.1"
+_EMBEDDED_CONFIG = {
+    # The nanny's default returns freed memory at once, which slows NumPy's temporaries.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # Both of these take the GIL from running tasks many times a second.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    # Compiling a kernel holds the GIL, which is no sign of a stuck worker.
+    "distributed.admin.tick.limit": "1h",
+    # With no routes the HTTP ports serve nothing, and start-up imports much less.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
+
+
+@contextmanager
+def cluster(compute: ComputeSettings, *, processes: bool) -> Iterator[Cluster]:
+    """Start or join a cluster, and make it what `current_workers` gives.
+
+    `processes` is what suits the stage, if the user has not said: true if its tasks hold the GIL.
+    """
+    cores = compute.workers or CPU_COUNT
+    if compute.processes is not None:
+        processes = compute.processes
+    opened = _join(compute.scheduler) if compute.scheduler else _embed(cores, processes)
+    with opened as client:
+        workers = Cluster(client, Threads(cores))
+        with using(workers):
+            yield workers
+
+
+def _join(address: str) -> Client:
+    try:
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise TopicmillError(
+            f"no Dask scheduler answers at {address}: {error}\n"
+            "Start one there, or leave out --scheduler to use this machine."
+        ) from None
+
+
+@contextmanager
+def _embed(cores: int, processes: bool) -> Iterator[Client]:
+    with (
+        dask.config.set(_EMBEDDED_CONFIG),
+        LocalCluster(
+            n_workers=cores if processes else 1,
+            threads_per_worker=1 if processes else cores,
+            processes=processes,
+            memory_limit=None,
+            silence_logs=logging.CRITICAL,
+            # Every address is named: the defaults listen on all interfaces or probe the network.
+            protocol="tcp",
+            host=_LOOPBACK,
+            dashboard_address=f"{_LOOPBACK}:0",
+            worker_dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+        ) as local,
+        Client(local) as client,
+    ):
+        yield client

@@ -1,0 +1,1 @@
+"""Validated settings: one model for each stage serves TOML, flags and Python."""

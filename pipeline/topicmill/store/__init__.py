@@ -1,0 +1,1 @@
+"""Corpora and models as Zarr 3 groups."""
