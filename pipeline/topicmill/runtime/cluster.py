@@ -9,7 +9,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from topicmill.errors import TopicmillError
-from topicmill.runtime.remote import Cluster
+from topicmill.runtime.remote import InProcessCluster, RemoteCluster, cluster_of
 from topicmill.runtime.workers import Threads, using
 from topicmill.settings.compute import ComputeSettings
 
@@ -29,7 +29,7 @@ _EMBEDDED_CONFIG = {
 
 
 @contextmanager
-def cluster(compute: ComputeSettings, *, processes: bool) -> Iterator[Cluster]:
+def cluster(compute: ComputeSettings, *, processes: bool) -> Iterator[InProcessCluster | RemoteCluster]:
     """Start or join a cluster, and make it what `current_workers` gives.
 
     `processes` is what suits the stage, if the user has not said: true if its tasks hold the GIL.
@@ -39,7 +39,7 @@ def cluster(compute: ComputeSettings, *, processes: bool) -> Iterator[Cluster]:
         processes = compute.processes
     opened = _join(compute.scheduler) if compute.scheduler else _embed(cores, processes)
     with opened as client:
-        workers = Cluster(client, Threads(cores))
+        workers = cluster_of(client, Threads(cores))
         with using(workers):
             yield workers
 

@@ -1,97 +1,111 @@
 """Workers behind a distributed client."""
 
 import uuid
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, call
 from typing import Any
 
 import distributed
 from distributed import Client, Future
 
-from topicmill.runtime.workers import Item, Result, Threads, visit_here
+from topicmill.runtime.workers import Item, Loaded, Loader, Result, SharedMemory, Threads, Workers
 
 _ATTEMPTS = 4
 _calls: dict[str, Callable[[], None]] = {}
 
 
-def active_cluster(central: Threads) -> "Cluster | None":
+def active_cluster(central: Threads) -> Workers | None:
     """The default client, unless this is one of its tasks: waiting there could starve the rest."""
-    try:
+    with suppress(ValueError):
         distributed.get_worker()
+        return None
+    try:
+        return cluster_of(distributed.default_client(), central)
     except ValueError:
-        try:
-            return Cluster(distributed.default_client(), central)
-        except ValueError:
-            return None
-    return None
+        return None
 
 
-@dataclass(frozen=True)
-class _Preloaded:
-    loaders: Sequence[Callable[[], Any]]
-    shards: list[Future]
-    needs: list[Future]
+def cluster_of(client: Client, central: Threads) -> "InProcessCluster | RemoteCluster":
+    members = getattr(client.cluster, "workers", {}).values()
+    if members and all(isinstance(member, distributed.Worker) for member in members):
+        return InProcessCluster(client, central)
+    return RemoteCluster(client, central)
 
 
-class Cluster:
-    """Tasks go through the client's scheduler; large arrays go straight to and from workers."""
-
+class _Cluster:
     def __init__(self, client: Client, central: Threads) -> None:
         self.client, self.central = client, central
-        members = getattr(client.cluster, "workers", {}).values()
-        self.shares_memory = bool(members) and all(
-            isinstance(member, distributed.Worker) for member in members
-        )
 
     @property
     def count(self) -> int:
         return max(1, sum(self.client.nthreads().values()))
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        calls = [partial(function, item) for item in items]
-        if self.shares_memory:
-            return call_by_reference(self.client, calls, _name(function))
-        return self.client.gather(self._submit(_name(function), _call, calls), direct=True)
-
     def compute(self, *collections: Any) -> tuple[Any, ...]:
         return tuple(self.client.compute(list(collections), sync=True))
 
-    def preload(self, loaders: Sequence[Callable[[], Any]]) -> Any:
-        if self.shares_memory:
-            return loaders
-        shards = self._submit("load_shard", _call, loaders)
-        return _Preloaded(loaders, shards, self._submit("needs", attrgetter("needs"), shards))
+
+class InProcessCluster(_Cluster, SharedMemory):
+    """A cluster whose workers are threads of this process."""
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        calls = [partial(function, item) for item in items]
+        return call_by_reference(self.client, calls, _name(function))
+
+
+@dataclass(frozen=True)
+class _LoadedRemotely:
+    client: Client
+    loaders: Sequence[Loader]
+    shards: list[Future]
+    outlines: list[Future]
+
+    def needs(self) -> list[Any]:
+        return self.client.gather(self.outlines, direct=True)
+
+
+class RemoteCluster(_Cluster):
+    """Other processes. Tasks go through the scheduler; parameters and results go straight."""
+
+    shares_memory = False
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        calls = [partial(function, item) for item in items]
+        return self.client.gather(self._submit(_name(function), call, calls), direct=True)
+
+    def load(self, loaders: Sequence[Loader]) -> Loaded:
+        shards = self._submit("load_shard", call, loaders)
+        outlines = self._submit("needs", attrgetter("needs"), shards)
+        return _LoadedRemotely(self.client, loaders, shards, outlines)
 
     def visit(
-        self, shards: Any, select: Callable[[Any], Item], function: Callable[[Any, Item], Result]
-    ) -> list[Result]:
-        if self.shares_memory:
-            calls = [partial(visit_here, load, select, function) for load in shards]
-            return call_by_reference(self.client, calls, _name(function))
-        for _ in range(_ATTEMPTS - 1):
-            try:
-                return self._visit_remotely(shards, select, function)
-            except (CancelledError, OSError):  # scattered data dies with the worker that holds it
-                shards = self.preload(shards.loaders)
-        return self._visit_remotely(shards, select, function)
-
-    def _visit_remotely(
         self,
-        loaded: _Preloaded,
-        select: Callable[[Any], Item],
+        loaded: Loaded,
         function: Callable[[Any, Item], Result],
-    ) -> list[Result]:
-        selections = self.central.map(select, self.client.gather(loaded.needs, direct=True))
-        # A task runs where its largest input is, so scattering these also spreads the tasks.
-        parameters = self.client.scatter(selections, direct=True, hash=False)
-        results = self._submit(_name(function), function, loaded.shards, parameters)
-        return self.client.gather(results, direct=True)
+        select: Callable[[int], Item],
+        following: Sequence[Loader],
+    ) -> tuple[list[Result], Loaded]:
+        selections = self.central.map(select, range(len(loaded.shards)))
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            try:
+                # A task runs where its largest input is, so this also deals out the tasks.
+                arguments = self.client.scatter(selections, direct=True, hash=False)
+                results = self._submit(_name(function), function, loaded.shards, arguments)
+                coming = self.load(following)
+                return self.client.gather(results, direct=True), coming
+            except (CancelledError, OSError):  # scattered data dies with the worker that holds it
+                if not attempts_left:
+                    raise
+        raise AssertionError("unreachable")
 
     def _submit(self, name: str, function: Callable[..., Any], *columns: Any) -> list[Future]:
-        return self.client.map(function, *columns, key=name, pure=False)
+        with warnings.catch_warnings():  # a matrix in memory has to travel somehow
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.client.map(function, *columns, key=name, pure=False) if columns[0] else []
 
 
 def call_by_reference(
@@ -122,10 +136,6 @@ def call_by_reference(
 
 def _call_registered(ticket: bytes) -> None:
     _calls[ticket.decode()]()
-
-
-def _call(function: Callable[[], Result]) -> Result:
-    return function()
 
 
 def _name(function: Callable[..., Any]) -> str:

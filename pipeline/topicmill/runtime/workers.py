@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import wraps
+from operator import call
 from typing import Any, Protocol, TypeVar
 
 import dask
@@ -16,6 +19,17 @@ from topicmill.errors import TopicmillError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Loader = Callable[[], Any]
+
+
+class Loaded(Protocol):
+    """Shards that workers hold or are reading."""
+
+    @property
+    def shards(self) -> list[Any]: ...
+
+    def needs(self) -> list[Any]:
+        """Each shard's `needs` attribute, which says what part of a model to send it."""
 
 
 class Workers(Protocol):
@@ -39,19 +53,62 @@ class Workers(Protocol):
     def compute(self, *collections: Any) -> tuple[Any, ...]:
         """Compute Dask collections."""
 
-    def preload(self, loaders: Sequence[Callable[[], Any]]) -> Any:
-        """Name the shards of a coming `visit`. Remote workers start to read them."""
+    def load(self, loaders: Sequence[Loader]) -> Loaded:
+        """Have each loader's shard read, to stay where it is until it is visited."""
 
     def visit(
-        self, shards: Any, select: Callable[[Any], Item], function: Callable[[Any, Item], Result]
-    ) -> list[Result]:
-        """Run `function(shard, select(shard.needs))` where each shard is; `select` runs here."""
+        self,
+        loaded: Loaded,
+        function: Callable[[Any, Item], Result],
+        select: Callable[[int], Item],
+        following: Sequence[Loader],
+    ) -> tuple[list[Result], Loaded]:
+        """Run `function(shard, select(i))` where shard i is, and load the `following` shards.
+
+        `select` runs in this process.
+        """
 
 
-class Threads:
-    """Dask's threaded scheduler, on its own threads or on a given pool."""
+@dataclass(frozen=True)
+class _LoadedHere:
+    shards: list[Any]
+
+    def needs(self) -> list[Any]:
+        return [shard.needs for shard in self.shards]
+
+
+class SharedMemory:
+    """Workers in this process, which pass shards and parameters by reference."""
 
     shares_memory = True
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        raise NotImplementedError
+
+    def load(self, loaders: Sequence[Loader]) -> Loaded:
+        return _LoadedHere(self.map(call, loaders))
+
+    def visit(
+        self,
+        loaded: Loaded,
+        function: Callable[[Any, Item], Result],
+        select: Callable[[int], Item],
+        following: Sequence[Loader],
+    ) -> tuple[list[Result], Loaded]:
+        shards = loaded.shards
+
+        @wraps(function)
+        def visit_then_load(i: int) -> tuple[Any, Any]:  # one task, to wake each thread once
+            result = function(shards[i], select(i)) if i < len(shards) else None
+            return result, following[i]() if i < len(following) else None
+
+        pairs = self.map(visit_then_load, range(max(len(shards), len(following))))
+        results = [result for result, _ in pairs[: len(shards)]]
+        return results, _LoadedHere([shard for _, shard in pairs[: len(following)]])
+
+
+class Threads(SharedMemory):
+    """Dask's threaded scheduler, on its own threads or on a given pool."""
 
     def __init__(self, count: int, pool: Executor | None = None) -> None:
         self.count = count
@@ -63,25 +120,12 @@ class Threads:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         graph = {i: Task(i, function, DataNode(None, item)) for i, item in enumerate(items)}
-        return list(dask.threaded.get(graph, list(graph), **self._options)) if graph else []
+        if len(graph) <= 1:  # waking a thread can take longer than a small task
+            return [task() for task in graph.values()]
+        return list(dask.threaded.get(graph, list(graph), **self._options))
 
     def compute(self, *collections: Any) -> tuple[Any, ...]:
         return dask.compute(*collections, scheduler="threads", **self._options)
-
-    def preload(self, loaders: Sequence[Callable[[], Any]]) -> Any:
-        return loaders
-
-    def visit(
-        self, shards: Any, select: Callable[[Any], Item], function: Callable[[Any, Item], Result]
-    ) -> list[Result]:
-        return self.map(lambda load: visit_here(load, select, function), shards)
-
-
-def visit_here(
-    load: Callable[[], Any], select: Callable[[Any], Item], function: Callable[[Any, Item], Result]
-) -> Result:
-    shard = load()
-    return function(shard, select(shard.needs))
 
 
 _chosen: ContextVar[Workers | None] = ContextVar("workers", default=None)

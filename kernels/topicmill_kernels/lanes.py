@@ -1,0 +1,213 @@
+"""Sixteen float32 numbers as one value, for loops over topics.
+
+Rows of about a hundred numbers are too short for the compiler's own vectoriser, whose set-up
+and remainder code then take most of the time. So rows are padded to whole `Lanes`, and LLVM maps
+those onto whatever vectors the processor has. Nothing here reorders a sum.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
+
+WIDTH = 16
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+Lanes = Any
+
+ir = cgutils.ir
+_I32 = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTS = ir.VectorType(_I32, WIDTH)
+
+
+class _LanesType(types.Type):
+    def __init__(self, element: str) -> None:
+        super().__init__(name=f"Lanes({element})")
+
+
+_lanes, _wholes = _LanesType("float32"), _LanesType("int32")
+_OF_ELEMENT = {types.float32: _lanes, types.int32: _wholes}
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS if numba_type == _lanes else _INTS)
+
+
+def padded(n_topics: int) -> int:
+    """The row length that holds `n_topics`."""
+    return -(-n_topics // WIDTH) * WIDTH
+
+
+def aligned(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no load spans two."""
+    size = math.prod(shape)
+    memory: NDArray[Any] = np.zeros(size + WIDTH, dtype)
+    start = -memory.ctypes.data // 4 % WIDTH
+    return memory[start : start + size].reshape(shape)
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(_I32, len(order)), order)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _lanes:
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    return _shuffle(builder, builder.insert_element(_FLOATS(None), number, _I32(0)), [0] * WIDTH)
+
+
+def _llvm(builder: Any, name: str, *arguments: Any) -> Any:
+    signature = ir.FunctionType(_FLOATS, [_FLOATS] * len(arguments))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{WIDTH}f32")
+    return builder.call(function, arguments)
+
+
+def _lanewise(emit: Callable[..., Any]) -> Any:
+    """Make an operation on Lanes from what it emits. Plain numbers are spread over the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_as_lanes(context, builder, *pair) for pair in pairs))
+
+    typings = (
+        lambda _, a: (_lanes(a), generate),
+        lambda _, a, b: (_lanes(a, b), generate),
+        lambda _, a, b, c: (_lanes(a, b, c), generate),
+        lambda _, a, b, c, d: (_lanes(a, b, c, d), generate),
+    )
+    return intrinsic(typings[emit.__code__.co_argcount - 2])
+
+
+spread = _lanewise(lambda _, a: a)
+fma = _lanewise(lambda builder, a, b, c: _llvm(builder, "fmuladd", a, b, c))  # a * b + c
+sqrt = _lanewise(lambda builder, a: _llvm(builder, "sqrt", a))
+rounded = _lanewise(lambda builder, a: _llvm(builder, "rint", a))
+larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+if_less = _lanewise(
+    lambda builder, a, b, then, otherwise: builder.select(
+        builder.fcmp_ordered("<", a, b), then, otherwise
+    )
+)
+
+
+@_lanewise
+def power_of_two(builder: Any, whole: Any) -> Any:
+    biased = builder.add(builder.fptosi(whole, _INTS), _INTS([127] * WIDTH))
+    return builder.bitcast(builder.shl(biased, _INTS([23] * WIDTH)), _FLOATS)
+
+
+@_lanewise
+def exponent(builder: Any, positive: Any) -> Any:
+    biased = builder.lshr(builder.bitcast(positive, _INTS), _INTS([23] * WIDTH))
+    return builder.sitofp(builder.sub(biased, _INTS([127] * WIDTH)), _FLOATS)
+
+
+def _define(operators: tuple[Any, ...], instruction: str) -> None:
+    operation = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b))
+    for symbol in operators:
+        overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if _lanes in (a, b) else None)
+
+
+_define((operator.add, operator.iadd), "fadd")
+_define((operator.sub, operator.isub), "fsub")
+_define((operator.mul, operator.imul), "fmul")
+_define((operator.truediv,), "fdiv")
+
+
+@intrinsic
+def add_wholes(_: Any, a: Any, b: Any) -> Any:
+    """The sum of two loads from int32 arrays."""
+    return _wholes(_wholes, _wholes), lambda _, builder, __, values: builder.add(*values)
+
+
+@intrinsic
+def truncated(_: Any, lanes: Any) -> Any:
+    return _wholes(_lanes), lambda _, builder, __, values: builder.fptosi(values[0], _INTS)
+
+
+@intrinsic
+def as_floats(_: Any, wholes: Any) -> Any:
+    return _lanes(_wholes), lambda _, builder, __, values: builder.sitofp(values[0], _FLOATS)
+
+
+def _fold(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """Make a reduction of the lanes to one number, by halves."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = values[0]
+        while (half := vector.type.count // 2) >= 1:
+            low, high = list(range(half)), list(range(half, 2 * half))
+            vector = combine(builder, _shuffle(builder, vector, low), _shuffle(builder, vector, high))
+        return builder.extract_element(vector, _I32(0))
+
+    return intrinsic(lambda _, lanes: (types.float32(lanes), generate))
+
+
+total = _fold(lambda builder, a, b: builder.fadd(a, b))
+largest = _fold(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Where `array[index]` is, for the first two arguments. Only the first lane is checked."""
+    array_type, index_type = signature.args[:2]
+    if array_type.layout != "C" or array_type.dtype not in _OF_ELEMENT:
+        raise TypeError(f"Lanes need a contiguous float32 or int32 array, not {array_type}")
+    many = isinstance(index_type, types.BaseTuple)
+    parts = cgutils.unpack_tuple(builder, values[1]) if many else [values[1]]
+    kinds = index_type if many else [index_type]
+    index = [context.cast(builder, *pair, types.intp) for pair in zip(parts, kinds, strict=True)]
+    array = context.make_array(array_type)(context, builder, values[0])
+    return cgutils.get_item_pointer(
+        context, builder, array_type, array, index, boundscheck=context.enable_boundscheck
+    )
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The lanes that start at `array[index]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(address, vector.as_pointer()), align=4)
+
+    return _OF_ELEMENT[array.dtype](array, index), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Write `lanes` from `array[index]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values)
+        builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
+
+    return types.void(array, index, _OF_ELEMENT[array.dtype]), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring the cache line of `array[index]` from memory."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _I32(0), _I32(3), _I32(1)])  # read, keep close, data
+
+    return types.void(array, index), generate

@@ -1,0 +1,67 @@
+"""What the driver asks of a model.
+
+A `Model` selects the `Parameters` that a shard needs; those run the E-step on a worker. A
+`Learner` merges the statistics and takes the M-step, centrally. For the same bits on any number
+of workers, all that an E-step returns is integers.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from topicmill.models.schedule import Batching, Step, StoppingRule
+from topicmill.models.shards import Shard
+from topicmill.runtime.workers import Threads
+from topicmill_kernels.lanes import Floats, Ints, Offsets
+from topicmill_kernels.shards import Block, Tally, Topics
+
+State = Mapping[str, NDArray[Any]]
+
+
+class Parameters(Protocol):
+    """The part of a model that one shard needs."""
+
+    @property
+    def topics(self) -> Topics: ...
+
+    def e_step(self, shard: Shard, tally: Tally) -> Offsets:
+        """Tally expected counts, and return any other statistics in fixed point."""
+
+    def infer(self, shard: Shard) -> Floats:
+        """Numbers proportional to each document's topic shares: (documents, padded K)."""
+
+
+class Model(Protocol):
+    @property
+    def n_topics(self) -> int: ...
+
+    @property
+    def n_rows(self) -> int:
+        """Terms, times time slices."""
+
+    def select(self, rows: Ints, *, shared: bool) -> Parameters:
+        """Parameters for `rows`: a view of the model if memory is `shared`, or else a copy."""
+
+
+class Learner(Protocol):
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def batching(self) -> Batching: ...
+
+    @property
+    def stopping(self) -> StoppingRule: ...
+
+    def select(self, rows: Ints, step: Step, *, shared: bool) -> Parameters:
+        """Parameters for a step's E-step, which may be annealed."""
+
+    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+        """Take in the tallies of one of the step's blocks."""
+
+    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
+        """Finish the step, given the sum of what its E-steps returned."""
+
+    def state(self) -> State:
+        """The live arrays that training changes. A checkpoint copies them out and back in."""

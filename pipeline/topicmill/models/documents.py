@@ -1,0 +1,163 @@
+"""What models read: a user's matrix or a stored corpus, in the order of the fixed hash."""
+
+from __future__ import annotations
+
+import copy
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from topicmill.errors import TopicmillError
+from topicmill.models.shards import Shard, build_shard, divide
+from topicmill.runtime.workers import Loader, Workers
+from topicmill.store.split import Split, order_keys
+from topicmill_kernels.lanes import Doubles, Ints, Offsets
+from topicmill_kernels.shards import Csr, add_term_counts
+
+if TYPE_CHECKING:
+    from topicmill.store.corpus import Corpus
+
+LARGEST_COUNT = 2**31 - 1
+_MOST_ENTRIES_IN_MEMORY = 32_000_000  # 256 MB; a larger corpus is streamed on every pass
+
+
+class Documents:
+    """Documents by position. `order[position]` is the row that the user knows it by."""
+
+    def __init__(self, offsets: Offsets, order: Offsets, n_terms: int, split: Split) -> None:
+        self.offsets, self.order, self.n_terms, self.split = offsets, order, n_terms, split
+        self.slices: Ints = np.zeros(len(order), np.int32)
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def entries(self, documents: range) -> int:
+        return int(self.offsets[documents.stop] - self.offsets[documents.start])
+
+    def in_slices(self, slice_of_row: Ints) -> Self:
+        """The same documents, each in a time slice."""
+        sliced = copy.copy(self)
+        sliced.slices = slice_of_row[self.order].astype(np.int32)
+        return sliced
+
+    def matrix(self, documents: range) -> sparse.csr_array:
+        raise NotImplementedError
+
+    def loader(self, documents: range, *, portable: bool) -> Loader:
+        """A function that builds the shard; if `portable`, one that is cheap to send."""
+        raise NotImplementedError
+
+    def _term_counts(self) -> Doubles:
+        raise NotImplementedError
+
+    @cached_property
+    def frequencies(self) -> Doubles:
+        """Each term's count in the training documents."""
+        counts = self._term_counts()
+        for held_out in (self.split.test, self.split.validation):
+            if held_out:
+                counts = counts - self.matrix(held_out).sum(axis=0, dtype=np.float64)
+        return np.maximum(counts, 0)
+
+
+class MatrixDocuments(Documents):
+    def __init__(self, counts: sparse.csr_array, order: Offsets, split: Split) -> None:
+        self._counts, self._csr = counts, as_csr(counts)
+        offsets = np.concatenate([[0], np.cumsum(np.diff(self._csr.indptr)[order])])
+        super().__init__(offsets, order, counts.shape[1], split)
+
+    def matrix(self, documents: range) -> sparse.csr_array:
+        return self._counts[self.order[documents.start : documents.stop]]
+
+    def loader(self, documents: range, *, portable: bool) -> Loader:
+        part = slice(documents.start, documents.stop)
+        place = documents.start, self.slices[part], self.n_terms
+        if portable:
+            return partial(shard_of, self.matrix(documents), *place)
+        return partial(build_shard, self._csr, self.order[part], *place)
+
+    def _term_counts(self) -> Doubles:
+        counts = np.zeros(self.n_terms)
+        add_term_counts(self._csr.terms, self._csr.counts, counts)
+        return counts
+
+
+class StoredDocuments(Documents):
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        super().__init__(corpus.indptr, np.arange(corpus.shape[0]), corpus.shape[1], corpus.split)
+
+    def matrix(self, documents: range) -> sparse.csr_array:
+        return sparse.csr_array(self._corpus.rows(documents.start, documents.stop))
+
+    def loader(self, documents: range, *, portable: bool) -> Loader:
+        slices = self.slices[documents.start : documents.stop]
+        return partial(_read_shard, self._corpus, documents, slices)
+
+    def _term_counts(self) -> Doubles:
+        return self._corpus.term_counts.astype(np.float64)
+
+
+def from_corpus(corpus: Corpus, workers: Workers) -> Documents:
+    stored = StoredDocuments(corpus)
+    everything = range(len(stored))
+    if not workers.shares_memory or stored.entries(everything) > _MOST_ENTRIES_IN_MEMORY:
+        return stored
+    parts = workers.central.map(stored.matrix, divide(stored.offsets, everything, workers.count))
+    return MatrixDocuments(sparse.vstack(parts, format="csr"), stored.order, stored.split)
+
+
+def from_matrix(matrix: Any, *, hold_out: bool) -> Documents:
+    """A user's counts, with row numbers as ids. Only validation documents are ever held out."""
+    counts = checked_counts(matrix)
+    keys = order_keys(np.arange(counts.shape[0]))
+    order = np.argsort(keys)
+    n_validation = Split.of(keys[order]).n_validation if hold_out else 0
+    return MatrixDocuments(counts, order, Split(len(order), 0, n_validation))
+
+
+def checked_counts(matrix: Any) -> sparse.csr_array:
+    """`matrix` with sorted, distinct, positive entries. The user's own is never changed."""
+    if not sparse.issparse(matrix):
+        matrix = np.asarray(matrix)
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise TopicmillError(
+            f"counts must be a matrix of numbers, documents by terms, not {matrix.ndim}D "
+            f"{matrix.dtype} data. Reshape your data; to train on text, use topicmill.ingest."
+        )
+    counts = sparse.csr_array(matrix)
+    if 0 in counts.shape:
+        raise TopicmillError(f"the corpus is empty: its shape is {counts.shape}.")
+    low, high = counts.data.min(initial=1), counts.data.max(initial=0)
+    if not 0 <= low <= float(high) + 1 <= LARGEST_COUNT + 1:
+        entry = np.flatnonzero(~((counts.data >= 0) & (counts.data <= LARGEST_COUNT)))[0]
+        row = np.searchsorted(counts.indptr, entry, side="right") - 1
+        raise TopicmillError(
+            f"the count at row {row}, column {counts.indices[entry]} is {counts.data[entry]}. "
+            f"Negative values in data, NaN, inf and counts above {LARGEST_COUNT:,} are refused."
+        )
+    counts.check_format()  # the kernels trust the indices
+    if low < np.finfo(np.float32).tiny or not counts.has_canonical_format:
+        counts = counts.astype(np.float32)
+        counts.sum_duplicates()
+        counts.eliminate_zeros()
+    return counts
+
+
+def as_csr(matrix: sparse.csr_array) -> Csr:
+    return Csr(
+        np.require(matrix.indptr, np.int64, "CW"),
+        np.require(matrix.indices, np.int32, "CW"),
+        np.require(matrix.data, np.float32, "CW"),
+    )
+
+
+def shard_of(matrix: sparse.csr_array, start: int, slices: Ints, n_terms: int) -> Shard:
+    return build_shard(as_csr(matrix), np.arange(matrix.shape[0]), start, slices, n_terms)
+
+
+def _read_shard(corpus: Corpus, documents: range, slices: Ints) -> Shard:
+    matrix = corpus.rows(documents.start, documents.stop)
+    return shard_of(matrix, documents.start, slices, corpus.shape[1])

@@ -1,0 +1,99 @@
+"""Which documents each step takes, and when to check and stop. Workers play no part in it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from topicmill.models.documents import Documents
+from topicmill.models.shards import divide
+
+BLOCK_ENTRIES = 16_000_000  # the most that is in memory at once, over all workers
+STEPS_PER_PASS = 24
+FIRST_ENTRIES = 50_000
+FEWEST_DOCUMENTS = 32
+GROWTH = 0.1
+ENTRIES_BETWEEN_CHECKS = 16_000_000
+
+# Where the batch that starts at a position ends, given the entries that have been visited.
+Batching = Callable[[int, int], int]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One M-step's documents. `seen` counts the entries visited before it, over all passes."""
+
+    index: int
+    documents: range
+    blocks: list[range]
+    seen: int
+    entries: int
+    passes: float
+    check: bool
+
+
+@dataclass(frozen=True)
+class Check:
+    """A point of the validation curve."""
+
+    passes: float
+    perplexity: float
+
+
+@dataclass(frozen=True)
+class StoppingRule:
+    """Stop after `passes`, or else at the first check that gains less than `tolerance`."""
+
+    passes: int | None
+    tolerance: float = 0.003
+    fewest_checks: int = 3
+    most_passes: int = 100
+
+    def reason(self, curve: Sequence[Check]) -> str | None:
+        last = curve[-1]
+        limit = self.passes or self.most_passes
+        if last.passes >= limit:
+            return f"reached {limit} passes" if limit > 1 else "reached 1 pass"
+        if self.passes or last.passes < 1 or len(curve) < self.fewest_checks:
+            return None
+        if last.perplexity > curve[-2].perplexity * (1 - self.tolerance):
+            return f"perplexity improved by less than {self.tolerance:.1%}"
+        return None
+
+
+def fixed_batches(size: int) -> Batching:
+    return lambda start, _: start + size
+
+
+def growing_batches(documents: Documents) -> Batching:
+    """Small batches learn fastest at first; large ones are less noisy, and cheaper to reduce."""
+    train, offsets = documents.split.train, documents.offsets
+    largest = min(documents.entries(train) / STEPS_PER_PASS, BLOCK_ENTRIES)
+    first = min(FIRST_ENTRIES, largest / 4)
+
+    def end(start: int, seen: int) -> int:
+        entries = int(min(first + GROWTH * seen, largest))
+        stop = max(int(offsets.searchsorted(offsets[start] + entries)), start + FEWEST_DOCUMENTS)
+        return stop if train.stop - stop > (stop - start) / 2 else train.stop
+
+    return end
+
+
+def blocks_of(documents: Documents, part: range) -> list[range]:
+    return divide(documents.offsets, part, 1 + documents.entries(part) * 2 // (3 * BLOCK_ENTRIES))
+
+
+def plan(documents: Documents, batching: Batching) -> Iterator[Step]:
+    """Steps without end. A check follows each pass, and each 25% more work within a long one."""
+    train = documents.split.train
+    per_pass = documents.entries(train)
+    start, seen, checked = train.start, 0, 0
+    for index in count():
+        batch = range(start, min(batching(start, seen), train.stop))
+        entries, ends_pass = documents.entries(batch), batch.stop == train.stop
+        after = seen + entries
+        wait = max(ENTRIES_BETWEEN_CHECKS, checked / 4)
+        left = documents.entries(range(batch.stop, train.stop))
+        check = ends_pass or (after - checked >= wait and left >= wait)
+        yield Step(index, batch, blocks_of(documents, batch), seen, entries, after / per_pass, check)
+        start = train.start if ends_pass else batch.stop
+        seen, checked = after, after if check else checked
