@@ -1,0 +1,89 @@
+"""Build the rows of a term-document matrix."""
+
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe import numbers
+from numpy.typing import NDArray
+
+from topicmill_kernels.jit import kernel
+from topicmill_kernels.spans import ZERO, Positions
+
+Ints = NDArray[np.int32]
+trailing_zeros: Any = numbers.trailing_zeros
+
+
+@kernel
+def count_terms(
+    tokens: Ints, bounds: Positions, seen_at: Ints, indptr: Positions, terms: Ints, counts: Ints
+) -> None:
+    """Count the term ids in tokens[bounds[d]:bounds[d + 1]] as row d, in order of appearance.
+
+    A token of -1 is skipped. seen_at: (terms,), all -1. terms, counts: as long as `tokens`.
+    """
+    size = ZERO
+    for row in range(len(bounds) - 1):
+        for i in range(bounds[row], bounds[row + 1]):
+            term = tokens[np.uint64(i)]
+            if term < 0:
+                continue
+            at = np.int64(seen_at[term])
+            is_new = at < indptr[row]  # selects rather than a branch, which would be a coin toss
+            at = size if is_new else at
+            counts[size] = 0
+            seen_at[term], terms[np.uint64(at)] = at, term
+            counts[np.uint64(at)] += 1
+            size += is_new
+        indptr[row + 1] = size
+
+
+@kernel
+def tally_terms(
+    indptr: Positions, terms: Ints, counts: Ints, rows: Positions, renamed: Ints, totals: Positions
+) -> None:
+    """Add up `rows` under new term ids. totals: (new terms, 3): documents, tokens, last row + 1."""
+    for row in rows:
+        for i in range(indptr[row], indptr[row + 1]):
+            term = renamed[terms[i]]
+            totals[term, 0] += totals[term, 2] != row + 1
+            totals[term, 1] += counts[i]
+            totals[term, 2] = row + 1
+
+
+@kernel
+def rename_terms(
+    indptr: Positions,
+    terms: Ints,
+    counts: Ints,
+    rows: Positions,
+    renamed: Ints,
+    sums: Ints,
+    present: Positions,
+    occupied: Positions,
+    out: Ints,
+    ends: Positions,
+) -> None:
+    """Write `rows` as (term, count) pairs under new ids, sorted and merged; an id of -1 is dropped.
+
+    Sorting is a walk over two bitmaps, which start and end as zeros like sums: (new terms,).
+    `present` has a bit for each term, and `occupied` a bit for each word of `present`.
+    """
+    size = ZERO
+    for place in range(len(rows)):
+        for i in range(indptr[rows[place]], indptr[rows[place] + 1]):
+            term = np.int64(renamed[terms[i]])
+            if term >= 0:
+                sums[term] += counts[i]
+                present[term >> 6] |= 1 << (term & 63)
+                occupied[term >> 12] |= 1 << (term >> 6 & 63)
+        for block in range(len(occupied)):
+            words, occupied[block] = occupied[block], 0
+            while words:
+                word = block << 6 | trailing_zeros(words)
+                bits, present[word] = present[word], 0
+                while bits:
+                    term = word << 6 | trailing_zeros(bits)
+                    out[size, 0], out[size, 1], sums[term] = term, sums[term], 0
+                    size, bits = size + 1, bits & bits - 1
+                words &= words - 1
+        ends[place] = size

@@ -1,0 +1,180 @@
+"""Find the words of UTF-8 text, and number distinct byte strings."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topicmill_kernels.jit import inline, kernel
+from topicmill_kernels.spans import (
+    COLON,
+    NEWLINE,
+    SLASH,
+    ZERO,
+    Bytes,
+    Positions,
+    codes,
+    copy,
+    peek,
+    url_end,
+)
+
+Ids = NDArray[np.int32]
+
+# What a code point is to a word. Marks and digits continue one; a joiner does so only if a letter
+# follows. Letters of scripts written without spaces are found as runs, for a dictionary to cut.
+SEPARATOR, JOINER, MARK, DIGIT, LETTER, UNSPACED = range(6)
+LONGEST_WORD = 255  # bytes
+
+_DOT, _W = codes(".w")
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inline
+def _role(text: Bytes, i: int, roles: Bytes) -> tuple[int, int]:
+    """The role of the character at `i`, and its length. `roles` is indexed by code point."""
+    lead = peek(text, i)
+    if lead < 0x80:
+        return roles[np.uint64(lead)], 1
+    second = peek(text, i + 1) ^ 0x80
+    if lead < 0xC2 or second > 0x3F:
+        return roles[0], 1
+    if lead < 0xE0:
+        return roles[np.uint64((lead & 0x1F) << 6 | second)], 2
+    third = peek(text, i + 2) ^ 0x80
+    if third > 0x3F:
+        return roles[0], 1
+    if lead < 0xF0:
+        return roles[np.uint64((lead & 0x0F) << 12 | second << 6 | third)], 3
+    fourth = peek(text, i + 3) ^ 0x80
+    point = (lead & 0x0F) << 18 | second << 12 | third << 6 | fourth
+    return (roles[point], 4) if fourth <= 0x3F and 0xFFFF < point < len(roles) else (roles[0], 1)
+
+
+@kernel
+def find_words(text: Bytes, roles: Bytes, starts: Positions, stops: Positions) -> int:
+    """Note the span of each word, and count them. Numbers, URLs and endless runs are no words."""
+    i, count, size = ZERO, ZERO, len(text)
+    while i < size:
+        first, length = _role(text, i, roles)
+        start, i = i, i + length
+        if first < DIGIT:
+            continue
+        while True:
+            role, length = _role(text, i, roles)
+            if role < MARK and (role == SEPARATOR or _role(text, i + length, roles)[0] < LETTER):
+                break
+            i += length
+        after = peek(text, i)
+        if (after == COLON and peek(text, i + 1) == peek(text, i + 2) == SLASH) or (
+            after == _DOT and i == start + 3 and text[start] == text[i - 2] == text[i - 1] == _W
+        ):
+            i = url_end(text, i, size)
+            continue
+        starts[count], stops[count] = start, i
+        count += first != DIGIT and i - start <= LONGEST_WORD
+        i += length
+    return count
+
+
+@kernel
+def find_unspaced(text: Bytes, roles: Bytes, edges: Positions) -> int:
+    """Note where each run of an unspaced script starts and stops, and count those edges."""
+    i, count = ZERO, ZERO
+    while i < len(text):
+        if text[np.uint64(i)] < 0xE0:
+            i += 1
+            continue
+        start = i
+        role, length = _role(text, i, roles)
+        while role == UNSPACED or (i > start and role == MARK):
+            i += length
+            role, length = _role(text, i, roles)
+        if i > start:
+            edges[count], edges[count + 1] = start, i
+            count += 2
+        else:
+            i += length
+    return count
+
+
+@inline
+def _eight(text: Bytes, start: int, stop: int) -> Any:
+    """The first eight bytes of text[start:stop] as a number, with zeros for those it lacks."""
+    value = np.uint64(0)
+    if start + 8 > len(text):
+        for k in range(stop - start):
+            value |= np.uint64(text[start + k]) << np.uint64(8 * k)
+        return value
+    for k in range(8):  # compiles to one load
+        value |= np.uint64(text[np.uint64(start) + np.uint64(k)]) << np.uint64(8 * k)
+    spare = np.uint64(32 - 4 * min(stop - start, 8))
+    return value & np.uint64(0xFFFFFFFFFFFFFFFF) >> spare >> spare
+
+
+@kernel
+def hash_spans(text: Bytes, starts: Positions, stops: Positions, out: NDArray[np.uint64]) -> None:
+    """Hash each span. Stored vocabularies are partitioned by this, so it must never change."""
+    for i in range(len(starts)):
+        start, stop = starts[i], stops[i]
+        value = _eight(text, start, stop) * _MIX
+        value = (value ^ value >> np.uint64(32)) * _MIX
+        while start + 8 < stop:
+            start += 8
+            value = (value ^ _eight(text, start, stop)) * _MIX
+            value = (value ^ value >> np.uint64(32)) * _MIX
+        out[i] = value
+
+
+@inline
+def _same(text: Bytes, start: int, stop: int, store: Bytes, at: int) -> bool:
+    while start < stop:
+        if _eight(text, start, stop) != _eight(store, at, at + stop - start):
+            return False
+        start, at = start + 8, at + 8
+    return True
+
+
+@kernel
+def number_spans(
+    text: Bytes,
+    starts: Positions,
+    stops: Positions,
+    hashes: NDArray[np.uint64],
+    slots: NDArray[np.uint64],
+    store: Bytes,
+    offsets: Positions,
+    known: int,
+    adding: bool,
+    ids: Ids,
+) -> tuple[int, int]:
+    """Give each span the id of its string in a hash table: -1 if absent, unless `adding`.
+
+    The table's `known` strings are lines of `store`, at `offsets`. slots: (2^n, 2), each a hash,
+    then (length << 32) + id + 1. The hash is one-to-one on eight bytes, so only longer strings are
+    compared. Stops early when the table is full; returns the spans done and the strings known.
+    """
+    mask = len(slots) - 1
+    for i in range(len(starts)):
+        start, stop, hashed = starts[i], stops[i], hashes[i]
+        slot = np.int64(hashed >> np.uint64(24)) & mask
+        while True:
+            entry = np.int64(slots[np.uint64(slot), 1])
+            found = (entry & 0xFFFFFFFF) - 1
+            if entry == 0 or (
+                slots[np.uint64(slot), 0] == hashed
+                and entry >> 32 == stop - start
+                and (stop - start <= 8 or _same(text, start, stop, store, offsets[found]))
+            ):
+                break
+            slot = slot + 1 & mask
+        if entry == 0 and adding:
+            if known + 1 == len(offsets) or offsets[known] + stop - start >= len(store):
+                return i, known
+            end = copy(text, start, stop, store, offsets[known])
+            store[end] = NEWLINE
+            found, known = np.int64(known), known + 1
+            offsets[known] = end + 1
+            slots[slot, 0], slots[slot, 1] = hashed, (stop - start << 32) + known
+        ids[i] = found
+    return len(starts), known

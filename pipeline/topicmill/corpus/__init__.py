@@ -1,0 +1,9 @@
+"""Ingest: a source becomes a stored corpus.
+
+parts --count--> shards --tally, merge--> vocabulary --rename, shuffle--> matrix and documents
+"""
+
+from topicmill.corpus.build import ingest, is_ingested, suits_processes
+from topicmill.corpus.origin import Paths
+
+__all__ = ["Paths", "ingest", "is_ingested", "suits_processes"]

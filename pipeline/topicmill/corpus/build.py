@@ -1,0 +1,198 @@
+"""Ingest from end to end."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from topicmill.corpus.assembly import assemble
+from topicmill.corpus.counting import Counting
+from topicmill.corpus.origin import Origin, locate
+from topicmill.corpus.phrases import learn_phrases
+from topicmill.corpus.pruning import (
+    Judge,
+    Limits,
+    choose_vocabulary,
+    listed_stop_words,
+    min_tokens,
+    term_rule,
+)
+from topicmill.corpus.reading import Unpruned, read_source
+from topicmill.corpus.spill import SCRATCH, remove_spills
+from topicmill.errors import TopicmillError
+from topicmill.runtime.progress import log
+from topicmill.runtime.workers import Workers, current_workers
+from topicmill.settings.ingest import PRUNING, IngestSettings
+from topicmill.settings.text import language_code
+from topicmill.sources.formats import COUNTS
+from topicmill.store.arrays import write_array
+from topicmill.store.corpus import KIND, Corpus, open_corpus
+from topicmill.store.corpus_lexicon import Lexicon
+from topicmill.store.corpus_unpruned import has_unpruned
+from topicmill.store.location import Location
+from topicmill.store.output import Draft, PathLike, digest, drafting, is_finished
+from topicmill.text.alphabet import normalise_words
+from topicmill.text.terms import function_words, stemmer
+
+_WORTH_PROCESSES = 500 << 20  # bytes of text
+_MOST_THREADS = 2  # about a third of the work holds the GIL
+
+
+def ingest(
+    source: Any,
+    output: PathLike,
+    *,
+    overwrite: bool = False,
+    n_jobs: int | None = None,
+    **settings: Any,
+) -> Corpus:
+    """Turn `source` into a stored corpus at `output`, unless that is already there.
+
+    source: a path, URL, glob or folder, or a list of those; a DataFrame; a list of texts; or a
+        corpus, to prune again. A list is of paths if each item is a Path, exists, has a known
+        ending, or is ASCII with no space.
+    settings: the fields of `IngestSettings`, which are the flags of `topicmill ingest`.
+    """
+    job = _Job.of(source, IngestSettings.parse(settings))
+    if not is_finished(output, KIND, job.recipe, overwrite=overwrite):
+        workers, donor, started = current_workers(n_jobs), job.donor(output), time.monotonic()
+        with drafting(output, KIND, job.recipe) as draft:
+            if donor is None:
+                unpruned = job.read(draft.url, workers)
+            else:
+                unpruned = Unpruned.copied(donor, draft.url, workers)
+            _prune(unpruned, job.settings, draft, workers)
+            draft.details["seconds"] = round(time.monotonic() - started, 2)
+    return open_corpus(output)
+
+
+def is_ingested(
+    source: Any, output: PathLike, settings: IngestSettings, *, overwrite: bool = True
+) -> bool:
+    """Whether `output` already holds this corpus. Without `overwrite`, another one is an error."""
+    return is_finished(output, KIND, _Job.of(source, settings).recipe, overwrite=overwrite)
+
+
+def suits_processes(source: Any, settings: IngestSettings, cores: int) -> bool:
+    """Whether local worker processes would repay the seconds that they take to start."""
+    origin = locate(source, settings)
+    is_large = isinstance(origin, Origin) and origin.text_bytes > _WORTH_PROCESSES
+    return is_large and cores > _MOST_THREADS
+
+
+@dataclass(frozen=True)
+class _Job:
+    origin: Origin | Corpus
+    settings: IngestSettings
+    recipe: dict[str, Any]
+
+    @classmethod
+    def of(cls, source: Any, settings: IngestSettings) -> "_Job":
+        origin = locate(source, settings)
+        if isinstance(origin, Corpus):
+            settings = _inherit(origin, settings)
+        values = settings.model_dump(mode="json")
+        for name in ("stop_words", "vocabulary", "history"):
+            values[name] = values[name] and Location.shown(values[name])
+        recipe = {
+            "source": origin.manifest["recipe"]["source"]
+            if isinstance(origin, Corpus)
+            else origin.digest,
+            "stop list": digest(sorted(listed_stop_words(settings))),
+            "settings": values,
+        }
+        return cls(origin, settings, recipe)
+
+    def donor(self, output: PathLike) -> Corpus | None:
+        """A corpus whose unpruned counts are the ones that reading would give."""
+        if isinstance(self.origin, Corpus):
+            if not has_unpruned(self.origin.path):
+                raise TopicmillError(
+                    f"{Location(self.origin.path)} has lost its unpruned counts. Ingest its source."
+                )
+            return self.origin
+        try:
+            old = open_corpus(output)
+        except TopicmillError:
+            return None
+        before, now = old.manifest["recipe"], self.recipe
+        changed = {k for k, value in now["settings"].items() if before["settings"].get(k) != value}
+        is_same = before["source"] == now["source"] and changed <= PRUNING
+        # Phrases are learnt around the stop words, so reading again may find others.
+        return old if is_same and not self.settings.phrases and has_unpruned(old.path) else None
+
+    def read(self, corpus: str, workers: Workers) -> Unpruned:
+        origin, settings = self.origin, self.settings
+        assert isinstance(origin, Origin)
+        if origin.format in COUNTS and (settings.phrases or settings.split != "none"):
+            raise TopicmillError(
+                "ready counts have no word order, which --split and --phrases need."
+            )
+        if origin.ignored:
+            log.info("passing over %s files that are not %s", f"{origin.ignored:,}", origin.format)
+        plan = origin.plan(settings, workers.count)
+        site = plan.site
+        language = settings.language or language_code((site and site.language) or "en")
+        if settings.stem:
+            stemmer(language)
+        if settings.stop_words == "auto" and not function_words(language):
+            log.info("no stop list for %r: max_df alone drops its function words", language)
+        counting = Counting(
+            corpus, plan.format, settings, language, site.namespaces if site else ()
+        )
+        if settings.phrases:
+            stop_words = term_rule(settings, language, plan.format).stop_words
+            trial = replace(counting, corpus=f"{corpus}/{SCRATCH}", pairs_without=stop_words)
+            phrases = learn_phrases(read_source(origin, plan, trial, workers), workers)
+            counting = replace(counting, phrases=phrases)
+            remove_spills(corpus)
+        return read_source(origin, plan, counting, workers)
+
+
+def _inherit(corpus: Corpus, given: IngestSettings) -> IngestSettings:
+    """A corpus's own settings, with those that the user changes."""
+    own = IngestSettings.parse(corpus.manifest["recipe"]["settings"])
+    for name in given.model_dump(exclude_defaults=True).keys() - PRUNING:
+        if getattr(given, name) != getattr(own, name):
+            raise TopicmillError(f"{name} acts on reading. To change it, ingest the source again.")
+    return own.model_copy(
+        update={name: getattr(given, name) for name in given.model_fields_set & PRUNING}
+    )
+
+
+def _prune(unpruned: Unpruned, settings: IngestSettings, draft: Draft, workers: Workers) -> None:
+    reading, census = unpruned.reading, unpruned.census
+    census.write(draft.url, "census")
+    shortest = min_tokens(settings, reading.format)
+    is_short = (census.tokens < shortest) & ~census.is_repeat
+    is_kept = ~is_short & ~census.is_repeat
+    if not is_kept.any():
+        raise TopicmillError(
+            f"all {is_short.sum():,} documents have fewer than {shortest:,} words. "
+            "Lower --min-tokens."
+        )
+    rule = term_rule(settings, reading.language, reading.format)
+    wanted = tuple(filter(None, normalise_words(list(settings.keep_words), reading.language)))
+    limits = Limits.of(settings, int(is_kept.sum()), reading.format)
+    vocabulary = choose_vocabulary(unpruned, is_kept, Judge(rule, wanted, limits), workers)
+    keys, forms, documents, tokens = zip(*vocabulary.terms, strict=True)
+    stop_words = tuple(sorted(rule.stop_words))
+    Lexicon(rule.language, rule.stem, forms, keys, stop_words, unpruned.phrases).write(draft.group)
+    write_array(draft.group, "terms/documents", np.array(documents, np.int64))
+    write_array(draft.group, "terms/tokens", np.array(tokens, np.int64))
+    stored = assemble(unpruned, is_kept, list(keys), rule, settings.split != "none", workers)
+    remove_spills(draft.url)
+    draft.details.update(
+        stored,
+        fingerprint=digest([stored["fingerprint"], keys, forms]),
+        terms=len(keys),
+        tokens=sum(tokens),
+        time_kind=reading.time_kind,
+        base=reading.base,
+        source=asdict(reading),
+        limits=asdict(limits) | {"min_tokens": shortest},
+        short_documents=int(is_short.sum()),
+        dropped=vocabulary.dropped,
+        partitions=vocabulary.partitions,
+    )

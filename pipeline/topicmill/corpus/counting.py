@@ -1,0 +1,151 @@
+"""The first step, on the workers: read a part, and store its counts as shards."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topicmill.corpus.metadata import Sorts, merge_sorts, sorts_of, to_records
+from topicmill.settings.ingest import IngestSettings
+from topicmill.sources.dates import parse_timestamps
+from topicmill.sources.parts import WHEN, Counts, Documents, Fields, Notes, Part
+from topicmill.store.corpus_unpruned import Shard
+from topicmill.text import pieces
+from topicmill.text.markup import Namespaces, plain_text
+from topicmill.text.tokenizer import Rows, Tokenizer, phrase_table
+from topicmill.text.word_table import as_lines
+from topicmill_kernels.spans import Positions, offsets_of
+
+# A part that cannot be cut, such as a gzip file, ends a shard whenever one of these is reached.
+MOST_ENTRIES, MOST_WORDS, MOST_ROWS = 12_000_000, 3_000_000, 200_000
+_EXPECTED_WORDS = 500_000
+
+
+@dataclass(frozen=True)
+class Counting:
+    """What is the same for every part. With `pairs_without`, pairs of words count as words too."""
+
+    corpus: str
+    format: str
+    settings: IngestSettings
+    language: str
+    namespaces: Namespaces = ()
+    phrases: tuple[str, ...] = ()
+    pairs_without: frozenset[str] | None = None
+
+
+@dataclass(frozen=True)
+class ShardSummary:
+    """What the driver needs of a shard: a few numbers for each source document and each row."""
+
+    name: str
+    n_words: int
+    sorts: Sorts
+    tokens: Positions
+    rows_per_document: Positions
+    times: NDArray[Any]
+    versions: Positions  # (documents, 2): page id and revision, in a dump
+
+
+def count_part(counting: Counting, numbered: tuple[int, Part]) -> tuple[list[ShardSummary], Notes]:
+    number, part = numbered
+    notes = Notes()
+    shards = _fill_shards(counting, part.read(notes), part.size)
+    return [shard.write(f"shards/{number}-{i}") for i, shard in enumerate(shards)], notes
+
+
+def _fill_shards(
+    counting: Counting, batches: Iterator[Documents | Counts], size: int
+) -> Iterator["_OpenShard"]:
+    phrases, shard = phrase_table(counting.phrases), None
+    for batch in batches:
+        if shard is None:
+            tokenizer = Tokenizer(counting.language, phrases, min(size // 64, _EXPECTED_WORDS))
+            shard = _OpenShard(counting, tokenizer)
+        if isinstance(batch, Counts):
+            shard.add_counts(batch)
+        else:
+            shard.add_documents(batch)
+        if shard.is_full():
+            yield shard
+            shard = None
+    if shard is not None:
+        yield shard
+
+
+@dataclass
+class _OpenShard:
+    counting: Counting
+    tokenizer: Tokenizer
+    rows: list[Rows] = field(default_factory=list)
+    records: list[bytes] = field(default_factory=list)
+    tokens: list[Positions] = field(default_factory=list)
+    rows_per_document: list[Positions] = field(default_factory=list)
+    sorts: list[Sorts] = field(default_factory=list)
+    times: list[Any] = field(default_factory=list)
+    versions: list[tuple[int, int]] = field(default_factory=list)
+
+    def add_documents(self, batch: Documents) -> None:
+        counting, settings = self.counting, self.counting.settings
+        is_wiki = counting.format == "dump"
+        texts = plain_text(batch.texts, counting.namespaces) if is_wiki else batch.texts
+        tokens = self.tokenizer.tokens(texts)
+        cut = pieces.cut(tokens, settings.split, settings.passage_words, is_wiki=is_wiki)
+        if counting.pairs_without is None:
+            self.rows.append(self.tokenizer.count(tokens.ids, cut.bounds))
+        else:
+            ids = self.tokenizer.with_pairs(tokens, as_lines(counting.pairs_without))
+            self.rows.append(self.tokenizer.count(ids, 2 * cut.bounds))
+        self.tokens.append(np.diff(cut.bounds))
+        self.rows_per_document.append(np.bincount(cut.owners))
+        self.times += [fields.pop(WHEN) for fields in batch.fields if WHEN in fields]
+        if is_wiki:
+            self.versions += [(fields["id"], fields["revision"]) for fields in batch.fields]
+        self.sorts.append(sorts_of(batch.fields, is_untyped=counting.format == "csv"))
+        self.records.append(
+            to_records(self._describe(batch.fields, tokens.texts.data.tobytes(), cut))
+        )
+
+    def add_counts(self, batch: Counts) -> None:
+        terms = self.tokenizer.words.number_lines(batch.words)[batch.terms]
+        self.rows.append(Rows(batch.indptr, terms, batch.counts))
+        self.tokens.append(np.diff(offsets_of(batch.counts)[batch.indptr]))
+        self.rows_per_document.append(np.ones(len(batch.indptr) - 1, np.int64))
+        self.records.append(b"{}\n" * (len(batch.indptr) - 1))
+
+    def is_full(self) -> bool:
+        return (
+            sum(len(rows.terms) for rows in self.rows) >= MOST_ENTRIES
+            or sum(map(len, self.tokens)) >= MOST_ROWS
+            or len(self.tokenizer.words) >= MOST_WORDS
+        )
+
+    def write(self, name: str) -> ShardSummary:
+        Shard(
+            self.tokenizer.words.lines().data,
+            offsets_of(np.concatenate([np.diff(rows.indptr) for rows in self.rows])),
+            np.concatenate([rows.terms for rows in self.rows]),
+            np.concatenate([rows.counts for rows in self.rows]),
+            np.frombuffer(b"".join(self.records), np.uint8),
+        ).write(self.counting.corpus, name)
+        is_wiki = self.counting.format == "dump"
+        return ShardSummary(
+            name,
+            len(self.tokenizer.words),
+            merge_sorts(self.sorts),
+            np.concatenate(self.tokens),
+            np.concatenate(self.rows_per_document),
+            parse_timestamps(self.times) if is_wiki else np.fromiter(self.times, object),
+            np.array(self.versions, np.int64).reshape(-1, 2),
+        )
+
+    def _describe(self, fields: list[Fields], text: bytes, cut: pieces.Pieces) -> Iterator[Fields]:
+        has_headings = self.counting.settings.split == "sections"
+        edges = cut.edges.tolist()
+        for owner, start, stop in zip(cut.owners.tolist(), edges[:-1], edges[1:], strict=True):
+            row = fields[owner] | {"excerpt": pieces.excerpt(text, start, stop)}
+            if has_headings and (heading := pieces.heading(text, start, stop)):
+                row["title"] = f"{row['title']} § {heading}" if row.get("title") else heading
+            yield row

@@ -1,0 +1,42 @@
+"""Learn which pairs of words are phrases, by normalised pointwise mutual information."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from topicmill.corpus.pruning import Term, terms_at
+from topicmill.corpus.reading import Unpruned
+from topicmill.corpus.totals import merge_terms
+from topicmill.runtime.workers import Workers
+from topicmill.store.corpus_unpruned import TermTotals
+from topicmill.text.terms import TermRule
+
+LEAST_NPMI, LEAST_DOCUMENTS, LEAST_COUNT, MOST_PHRASES = 0.45, 2, 5, 20_000
+_LEAST_SHARE = 5e-7  # of all words, which bounds what the driver receives
+
+
+def learn_phrases(pairs: Unpruned, workers: Workers) -> tuple[str, ...]:
+    """`pairs` counts each word, and each pair of neighbours that has no stop word."""
+    is_kept = ~pairs.census.is_repeat
+    total = int(pairs.census.tokens[is_kept].sum())
+    frequent = partial(_frequent, max(LEAST_COUNT, total * _LEAST_SHARE))
+    rule = TermRule(pairs.reading.language, stem=False, stop_words=frozenset())
+    terms = [term for part in merge_terms(pairs, is_kept, rule, workers, frequent) for term in part]
+    shares = {term.key: term.tokens / total for term in terms}
+
+    def is_phrase(pair: Term) -> bool:
+        first, _, second = pair.key.partition(" ")
+        if first == second or first not in shares or second not in shares:
+            return False
+        together = shares[pair.key]
+        npmi = math.log(together / (shares[first] * shares[second])) / -math.log(together)
+        return npmi >= LEAST_NPMI and pair.documents >= min(LEAST_DOCUMENTS, len(is_kept))
+
+    return tuple(
+        term.key for term in sorted(filter(is_phrase, terms), key=Term.rank)[:MOST_PHRASES]
+    )
+
+
+def _frequent(floor: float, totals: TermTotals) -> list[Term]:
+    return terms_at(totals, np.flatnonzero(totals.tokens >= floor))

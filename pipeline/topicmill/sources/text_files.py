@@ -1,0 +1,47 @@
+"""Plain text, with a document in each file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from topicmill.errors import TopicmillError
+from topicmill.sources.files import SourceFile
+from topicmill.sources.parts import LONGEST_RECORD, Documents, Fields, Notes, batched
+
+_COMPRESSION = re.compile(r"\.(bz2|gz|xz|zst)$", re.IGNORECASE)
+_EXTENSION = re.compile(r"\.[a-z]{1,8}$", re.IGNORECASE)
+
+
+def unpacked_name(path: str) -> str:
+    return _COMPRESSION.sub("", path)
+
+
+@dataclass(frozen=True)
+class TextFilesPart:
+    """A file's id is its path below `root`, which ends in a slash, and its title is its name."""
+
+    files: list[SourceFile]
+    root: str
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    def read(self, notes: Notes) -> Iterator[Documents]:
+        return batched(map(self._document, self.files))
+
+    def _document(self, file: SourceFile) -> tuple[str, Fields]:
+        chunks, size = [], 0
+        for chunk, _ in file.text():
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > LONGEST_RECORD:
+                raise TopicmillError(
+                    f"{file.name} has over {LONGEST_RECORD >> 20} MB of text, which is more than a "
+                    "document may be. Cut it into several files, or save it as JSON Lines."
+                )
+        text = "".join(chunks)
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        name = unpacked_name(file.name.removeprefix(self.root)).encode(errors="replace").decode()
+        return text, {"id": name, "title": _EXTENSION.sub("", name.rpartition("/")[2])}

@@ -1,0 +1,1 @@
+"""Text to terms: markup, words, stop lists and stems."""
