@@ -14,15 +14,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _SIBLING_IMPORT = re.compile(rb"^from topicmill_kernels\.(\w+) import", re.MULTILINE)
+_LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
 _CACHE_ROOT = Path(
     os.environ.get("NUMBA_CACHE_DIR")
     or Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "topicmill")
 )
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk where that is possible."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     if numba.config.DISABLE_JIT or numba.config.BOUNDSCHECK:  # the cache ignores these switches
         return cast(Function, compiled)
     module = function.__module__.rpartition(".")[2]
@@ -39,6 +40,22 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
     return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing. With no reference counts it compiles in half the time."""
+    return kernel(function, **_LEAN)
+
+
+def lean_helper(function: Function, **options: Any) -> Function:
+    """A helper that only lean kernels can call. LLVM decides whether to inline it."""
+    compile_ = numba.njit(error_model="numpy", no_cpython_wrapper=True, **_LEAN, **options)
+    return cast(Function, compile_(function))
+
+
+def lean_inline(function: Function) -> Function:
+    """A lean helper for inner loops, which is always inlined."""
+    return lean_helper(function, forceinline=True)
 
 
 @functools.cache
