@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from topicmill_kernels.jit import inline, kernel
+from topicmill_kernels.jit import lean_helper, lean_inline, lean_kernel
 from topicmill_kernels.spans import (
     AMPERSAND,
     BANG,
@@ -58,7 +58,7 @@ _ENTITY_NAMES = np.array([_packed(name) for name in ("quot", "lt", "gt", "amp", 
 _ENTITY_BYTES = np.array(codes("\"<>&'"))
 
 
-@inline
+@lean_inline
 def _name(xml: Bytes, start: int, stop: int) -> int:
     name = 0
     while start < stop and not _ENDS_NAME[xml[start]]:
@@ -67,7 +67,7 @@ def _name(xml: Bytes, start: int, stop: int) -> int:
     return name
 
 
-@inline
+@lean_helper
 def _digits(xml: Bytes, start: int, stop: int) -> int:
     """A timestamp's digits as one number, which orders as time does."""
     number = 0
@@ -77,7 +77,7 @@ def _digits(xml: Bytes, start: int, stop: int) -> int:
     return number
 
 
-@inline
+@lean_helper
 def _declaration_end(xml: Bytes, start: int) -> int:
     """The closing bracket of a comment or of CDATA."""
     last = _CLOSE_SQUARE if peek(xml, start + 2) == _OPEN_SQUARE else _HYPHEN
@@ -87,7 +87,7 @@ def _declaration_end(xml: Bytes, start: int) -> int:
     return close
 
 
-@inline
+@lean_helper
 def _keep_revision(xml: Bytes, revision: Positions, page: Positions) -> None:
     """Note a revision if it is the first or the newest so far: exports come in either order."""
     time = _digits(xml, revision[TIME], revision[TIME + 1])
@@ -101,7 +101,7 @@ def _keep_revision(xml: Bytes, revision: Positions, page: Positions) -> None:
     page[REVISIONS] += 1
 
 
-@kernel
+@lean_kernel
 def scan_pages(xml: Bytes, pages: Positions, work: Positions) -> tuple[int, int, bool]:
     """Fill a zeroed row of `pages` for each whole page. `work` is (3, 64) zeros.
 
@@ -150,7 +150,7 @@ def scan_pages(xml: Bytes, pages: Positions, work: Positions) -> tuple[int, int,
     return count, -1, depth > 0
 
 
-@kernel
+@lean_kernel
 def unescape(xml: Bytes, starts: Positions, stops: Positions, out: Bytes, ends: Positions) -> int:
     """Write each span's characters to `out`, and where each ends to `ends`.
 

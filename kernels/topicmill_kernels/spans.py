@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from topicmill_kernels.jit import inline, kernel
+from topicmill_kernels.jit import lean_helper, lean_inline, lean_kernel
 
 Bytes = NDArray[np.uint8]
 Positions = NDArray[np.int64]
@@ -87,13 +87,13 @@ def gather(data: Bytes, starts: Positions, stops: Positions) -> Strings:
     return Strings(out, offsets)
 
 
-@kernel
+@lean_kernel
 def _gather(data: Bytes, starts: Positions, offsets: Positions, out: Bytes) -> None:
     for i in range(len(starts)):
         copy(data, starts[i], starts[i] + offsets[i + 1] - offsets[i], out, offsets[i])
 
 
-@inline
+@lean_inline
 def copy(source: Bytes, start: int, stop: int, out: Bytes, at: int) -> int:
     """Copy source[start:stop] to out[at:], first byte first, and return where it ends."""
     for k in range(stop - start):
@@ -101,13 +101,13 @@ def copy(source: Bytes, start: int, stop: int, out: Bytes, at: int) -> int:
     return at + max(stop - start, 0)
 
 
-@inline
+@lean_inline
 def peek(text: Bytes, i: int) -> int:
     """The byte at `i`, or 0 past the end."""
     return np.int64(text[np.uint64(i)]) if i < len(text) else ZERO  # type: ignore[return-value]
 
 
-@inline
+@lean_inline
 def find(text: Bytes, byte: int, start: int, stop: int) -> int:
     """The first position of `byte` in text[start:stop], or else `stop`."""
     count = min(stop, len(text)) - start
@@ -118,7 +118,7 @@ def find(text: Bytes, byte: int, start: int, stop: int) -> int:
     return found - base if found else stop
 
 
-@inline
+@lean_inline
 def skip(text: Bytes, members: NDArray[np.bool_], start: int, stop: int) -> int:
     """The first position in text[start:stop] whose byte is not among `members`, or else `stop`."""
     while start < stop and members[text[start]]:
@@ -126,7 +126,7 @@ def skip(text: Bytes, members: NDArray[np.bool_], start: int, stop: int) -> int:
     return start
 
 
-@inline
+@lean_helper
 def url_end(text: Bytes, i: int, stop: int) -> int:
     """Where the URL that has reached `i` ends. CJK punctuation ends one as a space does."""
     while i < stop and not _ENDS_URL[text[i]]:
@@ -137,7 +137,7 @@ def url_end(text: Bytes, i: int, stop: int) -> int:
     return i
 
 
-@inline
+@lean_helper
 def numeric_entity(text: Bytes, start: int, stop: int) -> int:
     """The code point that "233" or "xE9" in text[start:stop] names, or else 0."""
     base = 10
@@ -152,7 +152,7 @@ def numeric_entity(text: Bytes, start: int, stop: int) -> int:
     return 0 if point > 0x10FFFF or 0xD800 <= point < 0xE000 else point
 
 
-@inline
+@lean_helper
 def put_utf8(point: int, out: Bytes, at: int) -> int:
     """Write a code point, and return where it ends."""
     if point < 0x80:

@@ -6,14 +6,14 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
-from topicmill_kernels.jit import kernel
+from topicmill_kernels.jit import lean_kernel
 from topicmill_kernels.spans import ZERO, Positions
 
 Ints = NDArray[np.int32]
 trailing_zeros: Any = numbers.trailing_zeros
 
 
-@kernel
+@lean_kernel
 def count_terms(
     tokens: Ints, bounds: Positions, seen_at: Ints, indptr: Positions, terms: Ints, counts: Ints
 ) -> None:
@@ -37,7 +37,7 @@ def count_terms(
         indptr[row + 1] = size
 
 
-@kernel
+@lean_kernel
 def tally_terms(
     indptr: Positions, terms: Ints, counts: Ints, rows: Positions, renamed: Ints, totals: Positions
 ) -> None:
@@ -50,7 +50,7 @@ def tally_terms(
             totals[term, 2] = row + 1
 
 
-@kernel
+@lean_kernel
 def rename_terms(
     indptr: Positions,
     terms: Ints,

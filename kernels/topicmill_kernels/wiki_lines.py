@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from topicmill_kernels.jit import inline, kernel
+from topicmill_kernels.jit import lean_helper, lean_kernel
 from topicmill_kernels.spans import (
     AMPERSAND,
     APOSTROPHE,
@@ -34,15 +34,13 @@ from topicmill_kernels.spans import (
 from topicmill_kernels.wiki_names import APPENDIX, ENTITY, SECTION_MARK, Names, meaning
 from topicmill_kernels.wiki_nesting import (
     CLOSE_BRACE,
-    CLOSE_SQUARE,
     INDENT,
     OPEN_BRACE,
-    OPEN_SQUARE,
     PIPE,
-    resolve_nesting,
 )
 
-_UNDERSCORE, _PLUS, _I, _S, _B, _N, _H, _T, _L, _D = codes("_+ISBNHTld")
+_UNDERSCORE, _PLUS, _I, _S, _B, _N, _H, _T = codes("_+ISBNHT")
+_ELIDED, _BEFORE_URL, _BRACKETS = byte_set("ld"), byte_set(":["), byte_set("[]{}")
 _SPECIAL = byte_set("|!'&:[]_{}I")
 _BULLETS = byte_set(" \t\r*#:;")
 _APOSTROPHES = byte_set("'")
@@ -54,7 +52,7 @@ _MAGIC_WORD = byte_set("ABCDEFGHIJKLMNOPQRSTUVWXYZ") | (np.arange(256) >= 128)
 _LONGEST_VARIANT = 1000
 
 
-@inline
+@lean_helper
 def _after_attributes(text: Bytes, i: int, stop: int) -> int:
     """Pass name=value pairs at the start of a cell, whose pipe a template may have supplied."""
     while True:
@@ -69,7 +67,7 @@ def _after_attributes(text: Bytes, i: int, stop: int) -> int:
         i = skip(text, _BARE_VALUE, i, stop)
 
 
-@inline
+@lean_helper
 def _variant(text: Bytes, start: int, stop: int) -> tuple[int, int, int]:
     """For -{flags|code:first;code:second}-: where the first starts and stops, and the end."""
     limit = find(text, OPEN_BRACE, start, min(stop, start + _LONGEST_VARIANT))
@@ -88,7 +86,7 @@ def _variant(text: Bytes, start: int, stop: int) -> tuple[int, int, int]:
     return start, close, end
 
 
-@inline
+@lean_helper
 def _magic_word_end(text: Bytes, start: int, stop: int) -> int:
     """Where __NOTOC__ or its like ends, or else `start`."""
     i = start + 1
@@ -99,7 +97,7 @@ def _magic_word_end(text: Bytes, start: int, stop: int) -> int:
     return start
 
 
-@kernel
+@lean_helper
 def _line(text: Bytes, names: Names, i: int, stop: int, cells: int, out: Bytes, at: int) -> int:
     """Write the prose of text[i:stop]. `cells` is the byte that started a table's line, or 0."""
     line_start, cell_start = at, at if cells else -1
@@ -121,7 +119,7 @@ def _line(text: Bytes, names: Names, i: int, stop: int, cells: int, out: Bytes, 
         if byte == APOSTROPHE and following == APOSTROPHE:
             run = skip(text, _APOSTROPHES, i, stop) - i + 1
             before = peek(out, at - 1) | 32 if at > line_start else SPACE
-            is_elision = before in (_L, _D) and (at == line_start + 1 or out[at - 2] == SPACE)
+            is_elision = _ELIDED[before] and (at == line_start + 1 or out[at - 2] == SPACE)
             i += run - 1
             if run == 4 or (run == 3 and not bold and LETTERS[before] and (italic or is_elision)):
                 out[at] = APOSTROPHE
@@ -144,7 +142,7 @@ def _line(text: Bytes, names: Names, i: int, stop: int, cells: int, out: Bytes, 
                 continue
             if end - i >= 4 and meaning(names, ENTITY, text, i, i + 4) == 0xA0:  # a bare &nbsp
                 i, byte = i + 4, SPACE
-        elif following == SLASH and peek(text, i + 1) == SLASH and byte in (COLON, OPEN_SQUARE):
+        elif following == SLASH and peek(text, i + 1) == SLASH and _BEFORE_URL[byte]:
             while byte == COLON and at > max(line_start, cell_start) and LETTERS[out[at - 1]]:
                 at -= 1
             i, byte = url_end(text, i, stop), SPACE
@@ -160,60 +158,46 @@ def _line(text: Bytes, names: Names, i: int, stop: int, cells: int, out: Bytes, 
             is_isbn = following == _S and peek(text, i + 1) == _B and peek(text, i + 2) == _N
             if is_isbn and DIGITS[peek(text, i + 4)]:
                 i, byte = i + 3, SPACE
-        elif byte in (OPEN_SQUARE, CLOSE_SQUARE, OPEN_BRACE, CLOSE_BRACE):
+        elif _BRACKETS[byte]:
             byte = SPACE
         out[at] = byte
         at += 1
     return at
 
 
-@inline
-def _flatten(text: Bytes, names: Names, out: Bytes, at: int) -> int:
-    line = ZERO
-    while line < len(text):
-        stop = find(text, NEWLINE, line, len(text))
-        start, line, cells = skip(text, _BULLETS, line, stop), stop + 1, ZERO
-        first, second = peek(text, start), peek(text, start + 1)
-        if start == stop or (first == OPEN_BRACE and second == PIPE):
-            continue
-        if first == PIPE and second == HYPHEN:
-            continue
-        if first == PIPE and second == CLOSE_BRACE:
-            start += 2
-        elif first == PIPE or first == BANG:  # noqa: SIM109
-            start, cells = start + (2 if second == _PLUS else 1), first
-        elif first == EQUALS:
-            if peek(text, start + 2) != EQUALS:
-                out[at] = SECTION_MARK
-                at += 1
-            start = skip(text, _HEADING_EDGE, start, stop)
-            while stop > start and _HEADING_EDGE[text[stop - 1]]:
-                stop -= 1
-            if meaning(names, APPENDIX, text, start, stop):
-                stop = start
-        at = _line(text, names, start, stop, cells, out, at)
-        out[at] = NEWLINE
-        at += 1
-    return at
-
-
-@kernel
-def strip_markup(
-    pages: Bytes,
-    offsets: Positions,
-    names: Names,
-    scratch: Bytes,
-    stack: Positions,
-    out: Bytes,
-    ends: Positions,
+@lean_kernel
+def flatten_lines(
+    pages: Bytes, offsets: Positions, names: Names, out: Bytes, ends: Positions
 ) -> None:
     """Write each page's prose to `out`, and where it ends to `ends`.
 
-    `scratch` and `stack` are sized for the longest page as `resolve_nesting` asks, and `out` as
-    `scratch` is, summed over all pages.
+    out: for each page, twice its length plus 1.
     """
     at = ZERO
     for page in range(len(ends)):
-        size = resolve_nesting(pages[offsets[page] : offsets[page + 1]], names, scratch, stack)
-        at = _flatten(scratch[:size], names, out, at)
+        text, line = pages[offsets[page] : offsets[page + 1]], ZERO
+        while line < len(text):
+            stop = find(text, NEWLINE, line, len(text))
+            start, line, cells = skip(text, _BULLETS, line, stop), stop + 1, ZERO
+            first, second = peek(text, start), peek(text, start + 1)
+            if start == stop or (first == OPEN_BRACE and second == PIPE):
+                continue
+            if first == PIPE and second == HYPHEN:
+                continue
+            if first == PIPE and second == CLOSE_BRACE:
+                start += 2
+            elif first == PIPE or first == BANG:  # noqa: SIM109
+                start, cells = start + (2 if second == _PLUS else 1), first
+            elif first == EQUALS:
+                if peek(text, start + 2) != EQUALS:
+                    out[at] = SECTION_MARK
+                    at += 1
+                start = skip(text, _HEADING_EDGE, start, stop)
+                while stop > start and _HEADING_EDGE[text[stop - 1]]:
+                    stop -= 1
+                if meaning(names, APPENDIX, text, start, stop):
+                    stop = start
+            at = _line(text, names, start, stop, cells, out, at)
+            out[at] = NEWLINE
+            at += 1
         ends[page] = at

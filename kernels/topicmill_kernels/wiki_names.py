@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from topicmill_kernels.jit import inline, kernel
+from topicmill_kernels.jit import lean_helper, lean_inline, lean_kernel
 from topicmill_kernels.spans import ZERO, Bytes, Positions, byte_set, codes, peek
 
 # (slots, 2): a name's key and its meaning. At most half are taken, and their count is 2^n.
@@ -29,7 +29,7 @@ _LONGEST = 120
 _IGNORED = byte_set(" _\t\r\n")
 
 
-@inline
+@lean_inline
 def _key(text: Bytes, start: int, stop: int, kind: int) -> int:
     """FNV-1a, blind to blanks and to ASCII case, but for entities."""
     key = kind * 0x2545F4914F6CDD1D
@@ -42,7 +42,7 @@ def _key(text: Bytes, start: int, stop: int, kind: int) -> int:
     return key | 1
 
 
-@inline
+@lean_inline
 def _slot(names: Names, key: int) -> int:
     slot = (key ^ key >> 29) >> 1 & len(names) - 1
     while names[slot, 0] != 0 and names[slot, 0] != key:
@@ -50,7 +50,7 @@ def _slot(names: Names, key: int) -> int:
     return slot
 
 
-@kernel
+@lean_helper
 def meaning(names: Names, kind: int, text: Bytes, start: int, stop: int) -> int:
     """What text[start:stop] means as a name of `kind`, or 0."""
     if stop - start > _LONGEST:
@@ -58,7 +58,7 @@ def meaning(names: Names, kind: int, text: Bytes, start: int, stop: int) -> int:
     return names[_slot(names, _key(text, start, stop, kind)), 1]
 
 
-@kernel
+@lean_kernel
 def define(names: Names, text: Bytes, offsets: Positions, entries: Positions) -> None:
     """Enter each string under the (kind, meaning) in its row of `entries`."""
     for i in range(len(entries)):

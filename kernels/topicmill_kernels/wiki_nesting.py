@@ -6,7 +6,7 @@ closes costs nothing and loses nothing. Every search stops where the next of its
 start, and rewriting has a budget, which keeps the time linear on any input.
 """
 
-from topicmill_kernels.jit import inline, kernel
+from topicmill_kernels.jit import lean_helper, lean_kernel
 from topicmill_kernels.spans import (
     BANG,
     BLANKS,
@@ -67,7 +67,7 @@ _REWRITES_PER_BYTE = 16
 _LONGEST_NAME = 60
 
 
-@inline
+@lean_helper
 def _comment_end(text: Bytes, i: int) -> int:
     """Where the comment that has reached `i` ends, or -1."""
     i = find(text, GREATER, i + 2, len(text))
@@ -78,7 +78,7 @@ def _comment_end(text: Bytes, i: int) -> int:
     return -1
 
 
-@inline
+@lean_helper
 def _tag_end(text: Bytes, i: int) -> int:
     """The bracket that closes the tag that has reached `i`, or -1. A quoted one is second best."""
     quoted, in_quotes = -1, False
@@ -95,7 +95,7 @@ def _tag_end(text: Bytes, i: int) -> int:
     return quoted
 
 
-@inline
+@lean_helper
 def _closing_tag(text: Bytes, name: int, length: int, i: int) -> int:
     """The next tag with the name at text[name:name + length] if it is a closing one, or -1."""
     i = find(text, LESS, i, len(text))
@@ -110,7 +110,7 @@ def _closing_tag(text: Bytes, name: int, length: int, i: int) -> int:
     return -1
 
 
-@kernel
+@lean_helper
 def _tag(text: Bytes, names: Names, i: int, out: Bytes, at: int) -> tuple[int, int, int]:
     """Pass what may be a tag. Returns `i`, `at`, and 1 or -1 where a gallery opens or closes."""
     closes = peek(text, i + 1) == SLASH
@@ -137,7 +137,7 @@ def _tag(text: Bytes, names: Names, i: int, out: Bytes, at: int) -> tuple[int, i
     return end + 1, at + (role != INLINE_TAG and role != LITERAL_TAG), 0
 
 
-@kernel
+@lean_helper
 def _template(out: Bytes, names: Names, start: int, stop: int) -> int:
     """Reduce the template in out[start:stop] to the prose that it shows. Returns its new end."""
     pipe = find(out, PIPE, start, stop)
@@ -169,7 +169,7 @@ def _template(out: Bytes, names: Names, start: int, stop: int) -> int:
     return at + 1
 
 
-@kernel
+@lean_helper
 def _link_prefix(out: Bytes, names: Names, start: int, stop: int) -> tuple[int, int]:
     """The meaning of the prefix of the link in out[start:stop], and where the prefix ends."""
     stop = find(out, PIPE, start, min(stop, start + 400))
@@ -191,7 +191,7 @@ def _link_prefix(out: Bytes, names: Names, start: int, stop: int) -> tuple[int, 
     return role, colon + 1 if role else start
 
 
-@inline
+@lean_helper
 def _is_file_option(out: Bytes, names: Names, start: int, stop: int) -> bool:
     """Whether out[start:stop] is blank, a keyword, a size or a setting, and so not a caption."""
     start = skip(out, BLANKS, start, stop)
@@ -206,7 +206,7 @@ def _is_file_option(out: Bytes, names: Names, start: int, stop: int) -> bool:
     return meaning(names, FILE_OPTION, out, start, stop) != 0
 
 
-@kernel
+@lean_helper
 def _link(out: Bytes, names: Names, start: int, stop: int, is_file: bool) -> int:
     """Reduce the link in out[start:stop] to its label or caption. Returns its new end."""
     target = skip(out, BLANKS, start, stop)
@@ -230,7 +230,7 @@ def _link(out: Bytes, names: Names, start: int, stop: int, is_file: bool) -> int
     return start if role == FILE_PREFIX else copy(out, title, pipe, out, start)
 
 
-@inline
+@lean_helper
 def _blank_unclosed(out: Bytes, start: int, stop: int) -> int:
     """Blank the name and parameters of a template that never closes. Returns where they end."""
     line_end = find(out, NEWLINE, start, stop)
@@ -250,14 +250,11 @@ def _blank_unclosed(out: Bytes, start: int, stop: int) -> int:
     return max(end, line_end)
 
 
-@kernel
-def resolve_nesting(text: Bytes, names: Names, out: Bytes, stack: Positions) -> int:
-    """Write `text` to `out` without the constructs that nest, and return its length.
-
-    out: at least 3 * len(text) + 8. stack: (len(text) + 1, 2), for where each opened, and as what.
-    """
+@lean_helper
+def _resolve(text: Bytes, names: Names, out: Bytes, at: int, stack: Positions) -> int:
+    """Write `text` to out[at:] without the constructs that nest, and return where it ends."""
     size, budget = len(text), _REWRITES_PER_BYTE * len(text)
-    i, at, depth, templates = ZERO, ZERO, ZERO, ZERO
+    i, depth, templates = ZERO, ZERO, ZERO
     in_gallery, comments_close = False, True
     while i < size:
         byte = peek(text, i)
@@ -321,3 +318,17 @@ def resolve_nesting(text: Bytes, names: Names, out: Bytes, stack: Positions) -> 
         if stack[level, 1] == _IN_TEMPLATE and stack[level, 0] >= blanked:
             blanked = _blank_unclosed(out, stack[level, 0], at)
     return at
+
+
+@lean_kernel
+def resolve_nesting(
+    pages: Bytes, offsets: Positions, names: Names, out: Bytes, ends: Positions, stack: Positions
+) -> None:
+    """Write each page to `out` without the constructs that nest, and where it ends to `ends`.
+
+    out: for each page, three times its length plus 8.
+    stack: (longest page + 1, 2), for where each open construct starts in `out`, and what it is.
+    """
+    at = ZERO
+    for page in range(len(ends)):
+        at = ends[page] = _resolve(pages[offsets[page] : offsets[page + 1]], names, out, at, stack)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topicmill_kernels.jit import inline, kernel
+from topicmill_kernels.jit import lean_inline, lean_kernel
+from topicmill_kernels.lanes import prefetch
 from topicmill_kernels.spans import (
     COLON,
     NEWLINE,
@@ -13,7 +14,6 @@ from topicmill_kernels.spans import (
     ZERO,
     Bytes,
     Positions,
-    codes,
     copy,
     peek,
     url_end,
@@ -21,16 +21,17 @@ from topicmill_kernels.spans import (
 
 Ids = NDArray[np.int32]
 
-# What a code point is to a word. Marks and digits continue one; a joiner does so only if a letter
-# follows. Letters of scripts written without spaces are found as runs, for a dictionary to cut.
-SEPARATOR, JOINER, MARK, DIGIT, LETTER, UNSPACED = range(6)
+# What a code point is to a word. Marks, apostrophes among them, continue one but start none.
+# Letters of scripts written without spaces are found as runs, for a dictionary to cut.
+SEPARATOR, MARK, DIGIT, LETTER, UNSPACED = range(5)
 LONGEST_WORD = 255  # bytes
 
-_DOT, _W = codes(".w")
+_WWW = np.uint64(int.from_bytes(b"www.", "little"))
+_AHEAD = 16  # how many words before its use a slot is fetched
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-@inline
+@lean_inline
 def _role(text: Bytes, i: int, roles: Bytes) -> tuple[int, int]:
     """The role of the character at `i`, and its length. `roles` is indexed by code point."""
     lead = peek(text, i)
@@ -51,33 +52,37 @@ def _role(text: Bytes, i: int, roles: Bytes) -> tuple[int, int]:
     return (roles[point], 4) if fourth <= 0x3F and 0xFFFF < point < len(roles) else (roles[0], 1)
 
 
-@kernel
-def find_words(text: Bytes, roles: Bytes, starts: Positions, stops: Positions) -> int:
-    """Note the span of each word, and count them. Numbers, URLs and endless runs are no words."""
-    i, count, size = ZERO, ZERO, len(text)
-    while i < size:
-        first, length = _role(text, i, roles)
-        start, i = i, i + length
-        if first < DIGIT:
-            continue
-        while True:
-            role, length = _role(text, i, roles)
-            if role < MARK and (role == SEPARATOR or _role(text, i + length, roles)[0] < LETTER):
-                break
-            i += length
-        after = peek(text, i)
-        if (after == COLON and peek(text, i + 1) == peek(text, i + 2) == SLASH) or (
-            after == _DOT and i == start + 3 and text[start] == text[i - 2] == text[i - 1] == _W
-        ):
-            i = url_end(text, i, size)
-            continue
-        starts[count], stops[count] = start, i
-        count += first != DIGIT and i - start <= LONGEST_WORD
-        i += length
+@lean_kernel
+def find_words(
+    text: Bytes, roles: Bytes, edges: Positions, starts: Positions, stops: Positions
+) -> int:
+    """Note the span of each word, and count them. Numbers, URLs and endless runs are no words.
+
+    edges: (len(text) + 2,), to work in.
+    """
+    i, found, inside = ZERO, ZERO, ZERO
+    while i < len(text):  # without a branch at each word's ends, which none can predict
+        role, length = _role(text, i, roles)
+        is_in = np.int64(role + inside >= DIGIT)
+        edges[np.uint64(found)] = i
+        i, found, inside = i + length, found + (is_in ^ inside), is_in
+    edges[found] = len(text)
+    count, free_from = ZERO, ZERO
+    for edge in range(0, found, 2):
+        start, stop = edges[edge], edges[edge + 1]
+        is_scheme = (
+            peek(text, stop) == COLON and peek(text, stop + 1) == peek(text, stop + 2) == SLASH
+        )
+        is_host = _eight(text, start, start + 4) == _WWW
+        if (is_scheme or is_host) and start >= free_from:
+            free_from = url_end(text, stop, len(text))
+        starts[count], stops[count] = start, stop
+        is_number = _role(text, start, roles)[0] == DIGIT
+        count += (start >= free_from) & (stop - start <= LONGEST_WORD) & (not is_number)
     return count
 
 
-@kernel
+@lean_kernel
 def find_unspaced(text: Bytes, roles: Bytes, edges: Positions) -> int:
     """Note where each run of an unspaced script starts and stops, and count those edges."""
     i, count = ZERO, ZERO
@@ -87,7 +92,7 @@ def find_unspaced(text: Bytes, roles: Bytes, edges: Positions) -> int:
             continue
         start = i
         role, length = _role(text, i, roles)
-        while role == UNSPACED or (i > start and role == MARK):
+        while role == UNSPACED or (i > start and role == MARK and length == 3):
             i += length
             role, length = _role(text, i, roles)
         if i > start:
@@ -98,12 +103,12 @@ def find_unspaced(text: Bytes, roles: Bytes, edges: Positions) -> int:
     return count
 
 
-@inline
+@lean_inline
 def _eight(text: Bytes, start: int, stop: int) -> Any:
     """The first eight bytes of text[start:stop] as a number, with zeros for those it lacks."""
     value = np.uint64(0)
     if start + 8 > len(text):
-        for k in range(stop - start):
+        for k in range(min(stop, len(text)) - start):
             value |= np.uint64(text[start + k]) << np.uint64(8 * k)
         return value
     for k in range(8):  # compiles to one load
@@ -112,7 +117,7 @@ def _eight(text: Bytes, start: int, stop: int) -> Any:
     return value & np.uint64(0xFFFFFFFFFFFFFFFF) >> spare >> spare
 
 
-@kernel
+@lean_kernel
 def hash_spans(text: Bytes, starts: Positions, stops: Positions, out: NDArray[np.uint64]) -> None:
     """Hash each span. Stored vocabularies are partitioned by this, so it must never change."""
     for i in range(len(starts)):
@@ -126,7 +131,7 @@ def hash_spans(text: Bytes, starts: Positions, stops: Positions, out: NDArray[np
         out[i] = value
 
 
-@inline
+@lean_inline
 def _same(text: Bytes, start: int, stop: int, store: Bytes, at: int) -> bool:
     while start < stop:
         if _eight(text, start, stop) != _eight(store, at, at + stop - start):
@@ -135,7 +140,7 @@ def _same(text: Bytes, start: int, stop: int, store: Bytes, at: int) -> bool:
     return True
 
 
-@kernel
+@lean_kernel
 def number_spans(
     text: Bytes,
     starts: Positions,
@@ -154,9 +159,11 @@ def number_spans(
     then (length << 32) + id + 1. The hash is one-to-one on eight bytes, so only longer strings are
     compared. Stops early when the table is full; returns the spans done and the strings known.
     """
-    mask = len(slots) - 1
+    mask, to_prefetch = len(slots) - 1, slots.view(np.int32)
     for i in range(len(starts)):
         start, stop, hashed = starts[i], stops[i], hashes[i]
+        later = hashes[min(i + _AHEAD, len(starts) - 1)]
+        prefetch(to_prefetch, (np.int64(later >> np.uint64(24)) & mask, ZERO))
         slot = np.int64(hashed >> np.uint64(24)) & mask
         while True:
             entry = np.int64(slots[np.uint64(slot), 1])

@@ -4,7 +4,6 @@ import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
 
 from topicmill.corpus.assembly import assemble
 from topicmill.corpus.counting import Counting
@@ -176,18 +175,19 @@ def _prune(unpruned: Unpruned, settings: IngestSettings, draft: Draft, workers: 
     wanted = tuple(filter(None, normalise_words(list(settings.keep_words), reading.language)))
     limits = Limits.of(settings, int(is_kept.sum()), reading.format)
     vocabulary = choose_vocabulary(unpruned, is_kept, Judge(rule, wanted, limits), workers)
-    keys, forms, documents, tokens = zip(*vocabulary.terms, strict=True)
+    terms = vocabulary.terms
+    keys, forms = tuple(terms.keys), tuple(terms.forms)
     stop_words = tuple(sorted(rule.stop_words))
     Lexicon(rule.language, rule.stem, forms, keys, stop_words, unpruned.phrases).write(draft.group)
-    write_array(draft.group, "terms/documents", np.array(documents, np.int64))
-    write_array(draft.group, "terms/tokens", np.array(tokens, np.int64))
+    write_array(draft.group, "terms/documents", terms.documents)
+    write_array(draft.group, "terms/tokens", terms.tokens)
     stored = assemble(unpruned, is_kept, list(keys), rule, settings.split != "none", workers)
     remove_spills(draft.url)
     draft.details.update(
         stored,
         fingerprint=digest([stored["fingerprint"], keys, forms]),
         terms=len(keys),
-        tokens=sum(tokens),
+        tokens=int(terms.tokens.sum()),
         time_kind=reading.time_kind,
         base=reading.base,
         source=asdict(reading),

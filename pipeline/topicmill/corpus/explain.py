@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from topicmill.corpus.pruning import terms_at
 from topicmill.corpus.totals import partition_of
 from topicmill.sources.formats import COUNTS
 from topicmill.store.corpus import Corpus
@@ -70,5 +67,5 @@ def _totals(corpus: Corpus, key: str) -> tuple[int, int] | None:
     [partition] = partition_of(line, corpus.manifest["partitions"])
     totals = TermTotals.read(corpus.path, f"terms/{partition}")
     table.number_lines(line)
-    places = np.flatnonzero(table.number_lines(Strings.lines(totals.keys), add=False) == 0)
-    return next(((term.documents, term.tokens) for term in terms_at(totals, places)), (0, 0))
+    is_it = table.number_lines(Strings.lines(totals.keys), add=False) == 0
+    return int(totals.documents[is_it].sum()), int(totals.tokens[is_it].sum())

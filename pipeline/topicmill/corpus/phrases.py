@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from topicmill.corpus.pruning import Term, terms_at
 from topicmill.corpus.reading import Unpruned
-from topicmill.corpus.totals import merge_terms
+from topicmill.corpus.totals import Terms, merge_terms
 from topicmill.runtime.workers import Workers
 from topicmill.store.corpus_unpruned import TermTotals
 from topicmill.text.terms import TermRule
@@ -22,21 +21,21 @@ def learn_phrases(pairs: Unpruned, workers: Workers) -> tuple[str, ...]:
     total = int(pairs.census.tokens[is_kept].sum())
     frequent = partial(_frequent, max(LEAST_COUNT, total * _LEAST_SHARE))
     rule = TermRule(pairs.reading.language, stem=False, stop_words=frozenset())
-    terms = [term for part in merge_terms(pairs, is_kept, rule, workers, frequent) for term in part]
-    shares = {term.key: term.tokens / total for term in terms}
+    terms = Terms.merged(merge_terms(pairs, is_kept, rule, workers, frequent))
+    shares = dict(zip(terms.keys, (terms.tokens / total).tolist(), strict=True))
 
-    def is_phrase(pair: Term) -> bool:
-        first, _, second = pair.key.partition(" ")
+    def is_phrase(pair: str) -> bool:
+        first, _, second = pair.partition(" ")
         if first == second or first not in shares or second not in shares:
             return False
-        together = shares[pair.key]
-        npmi = math.log(together / (shares[first] * shares[second])) / -math.log(together)
-        return npmi >= LEAST_NPMI and pair.documents >= min(LEAST_DOCUMENTS, len(is_kept))
+        together = shares[pair]
+        return (
+            math.log(together / shares[first] / shares[second]) / -math.log(together) >= LEAST_NPMI
+        )
 
-    return tuple(
-        term.key for term in sorted(filter(is_phrase, terms), key=Term.rank)[:MOST_PHRASES]
-    )
+    is_spread = terms.documents >= min(LEAST_DOCUMENTS, len(is_kept))
+    return tuple(filter(is_phrase, terms.keys[is_spread]))[:MOST_PHRASES]
 
 
-def _frequent(floor: float, totals: TermTotals) -> list[Term]:
-    return terms_at(totals, np.flatnonzero(totals.tokens >= floor))
+def _frequent(floor: float, totals: TermTotals) -> Terms:
+    return Terms.at(totals, np.flatnonzero(totals.tokens >= floor))

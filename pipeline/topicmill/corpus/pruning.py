@@ -1,11 +1,10 @@
 """Which documents and terms a corpus keeps, and why it drops the rest."""
 
-import heapq
 import math
 import re
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from topicmill.corpus.origin import find_files
 from topicmill.corpus.reading import Unpruned
 from topicmill.corpus.tasks import run_tasks
-from topicmill.corpus.totals import keys_of, merge_terms
+from topicmill.corpus.totals import Terms, keys_of, merge_terms
 from topicmill.errors import TopicmillError
 from topicmill.runtime.workers import Workers
 from topicmill.settings.ingest import IngestSettings
@@ -21,7 +20,7 @@ from topicmill.sources.formats import COUNTS
 from topicmill.store.corpus_unpruned import TermTotals
 from topicmill.text.alphabet import normalise_words
 from topicmill.text.terms import TermRule, function_words
-from topicmill.text.word_table import WordTable, as_lines, from_lines
+from topicmill.text.word_table import WordTable, as_lines
 from topicmill_kernels.spans import Positions, Strings
 
 MIN_TOKENS_IN_DUMPS, MAX_TERMS, MAX_SHARE = 50, 100_000, 0.5
@@ -32,16 +31,6 @@ _EXAMPLES = 10
 ELIGIBLE, WANTED, STOP_WORD, TOO_COMMON, TOO_RARE = range(5)
 REASONS = {STOP_WORD: "stop words", TOO_COMMON: "too common", TOO_RARE: "too rare"}
 CROWDED_OUT = "beyond max_terms"
-
-
-class Term(NamedTuple):
-    key: str
-    form: str
-    documents: int
-    tokens: int
-
-    def rank(self) -> tuple[int, str]:
-        return -self.documents, self.form
 
 
 @dataclass(frozen=True)
@@ -70,7 +59,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    terms: list[Term]
+    terms: Terms
     dropped: dict[str, dict[str, Any]]  # by reason: how many terms and tokens, and examples
     partitions: int
 
@@ -134,20 +123,17 @@ def choose_vocabulary(
     floor = int(frequencies[0]) if len(frequencies) else 0
     shortlist = partial(shortlist_terms, unpruned.corpus, judge, floor)
     found = run_tasks(workers, "choosing terms", shortlist, range(len(surveys)))
-    terms = {
-        verdict: sorted((term for part, _ in found for term in part[verdict]), key=Term.rank)
-        for verdict in found[0][0]
-    }
+    terms = {verdict: Terms.merged([part[verdict] for part, _ in found]) for verdict in found[0][0]}
     sizes = np.sum([part for _, part in found], axis=0)
     room = max(0, judge.limits.max_terms - len(terms[WANTED]))
     chosen = terms[ELIGIBLE][:room]
-    sizes[ELIGIBLE] -= (len(chosen), sum(term.tokens for term in chosen))
+    sizes[ELIGIBLE] -= (len(chosen), chosen.tokens.sum())
     terms[ELIGIBLE] = terms[ELIGIBLE][room:]
     dropped = {
         reason: {
             "terms": int(sizes[verdict, 0]),
             "tokens": int(sizes[verdict, 1]),
-            "examples": [term.form for term in terms[verdict][:_EXAMPLES]],
+            "examples": terms[verdict].forms[:_EXAMPLES].tolist(),
         }
         for verdict, reason in (REASONS | {ELIGIBLE: CROWDED_OUT}).items()
         if sizes[verdict, 0]
@@ -159,19 +145,12 @@ def choose_vocabulary(
             f"A term must be in {judge.limits.min_documents:,} to {judge.limits.max_documents:,} "
             "of them. Check the text, or loosen --min-df and --max-df."
         )
-    return Vocabulary(list(heapq.merge(chosen, terms[WANTED], key=Term.rank)), dropped, len(found))
-
-
-def terms_at(totals: TermTotals, places: Positions) -> list[Term]:
-    keys = from_lines(Strings.lines(totals.keys).take(places))
-    forms = from_lines(Strings.lines(totals.forms).take(places)) if len(totals.forms) else keys
-    numbers = totals.documents[places].tolist(), totals.tokens[places].tolist()
-    return list(map(Term, keys, forms, *numbers))
+    return Vocabulary(Terms.merged([chosen, terms[WANTED]]), dropped, len(found))
 
 
 def shortlist_terms(
     corpus: str, judge: Judge, floor: int, partition: int
-) -> tuple[dict[int, list[Term]], Positions]:
+) -> tuple[dict[int, Terms], Positions]:
     """For each verdict, a partition's leading terms, and how many terms and tokens it has."""
     totals = TermTotals.read(corpus, f"terms/{partition}")
     verdicts = judge.verdicts(totals)
@@ -183,7 +162,7 @@ def shortlist_terms(
         sizes[verdict] = len(places), totals.tokens[places].sum()
         least = np.sort(totals.documents[places])[-count:][:1].sum()
         places = places[totals.documents[places] >= max(least, floor * (verdict == ELIGIBLE))]
-        terms[verdict] = heapq.nsmallest(count, terms_at(totals, places), key=Term.rank)
+        terms[verdict] = Terms.at(totals, places).ranked()[:count]
     return terms, sizes
 
 

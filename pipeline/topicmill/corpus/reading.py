@@ -75,9 +75,10 @@ def read_source(origin: Origin, plan: Plan, counting: Counting, workers: Workers
     notes = Notes()
     for _, part_notes in results:
         notes.add(part_notes)
-    if not shards:
-        what = "article text" if plan.site else "documents"
-        skipped = ", ".join(f"{count:,} {why}" for why, count in sorted(notes.skipped.items()))
+    if not any(shard.tokens.any() for shard in shards):
+        notes.skipped["without a word"] = sum(len(shard.rows_per_document) for shard in shards)
+        what = "article text" if plan.site else "text"
+        skipped = ", ".join(f"{count:,} {why}" for why, count in sorted((+notes.skipped).items()))
         raise TopicmillError(f"{origin.label} has no {what}. Skipped: {skipped or 'nothing'}.")
     rows_per_document = np.concatenate([shard.rows_per_document for shard in shards])
     document = np.repeat(np.arange(len(rows_per_document)), rows_per_document)

@@ -12,7 +12,7 @@ from topicmill.corpus.reading import Unpruned
 from topicmill.corpus.spill import read_spills, write_spill
 from topicmill.corpus.tasks import run_tasks
 from topicmill.runtime.workers import Result, Workers
-from topicmill.store.corpus_unpruned import Shard, TermTotals
+from topicmill.store.corpus_unpruned import Lines, Shard, TermTotals
 from topicmill.text.terms import TermRule
 from topicmill.text.word_table import WordTable, as_lines, from_lines, hash_lines
 from topicmill_kernels.spans import Positions, Strings, offsets_of
@@ -21,6 +21,41 @@ from topicmill_kernels.term_rows import tally_terms
 # How many of the shards' words one partition takes.
 MOST_IN_PARTITION, _FEWEST_IN_PARTITION = 3_000_000, 100_000
 _RECORDS = 3  # for each partition in a spill: keys, their totals, and the words behind stems
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Some terms with their totals. `keys` and `forms` are arrays of str."""
+
+    keys: NDArray[np.object_]
+    forms: NDArray[np.object_]
+    documents: Positions
+    tokens: Positions
+
+    @classmethod
+    def at(cls, totals: TermTotals, places: Positions) -> "Terms":
+        def strings(lines: Lines) -> NDArray[np.object_]:
+            return np.array(from_lines(Strings.lines(lines).take(places)), object)
+
+        keys = strings(totals.keys)
+        forms = strings(totals.forms) if len(totals.forms) else keys
+        return cls(keys, forms, totals.documents[places], totals.tokens[places])
+
+    @classmethod
+    def merged(cls, parts: list["Terms"]) -> "Terms":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns)).ranked()
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, which: Any) -> "Terms":
+        return Terms(*(column[which] for column in vars(self).values()))
+
+    def ranked(self) -> "Terms":
+        """Those in most documents first; of equals, the first by spelling."""
+        order = _by_spelling(self.forms.tolist())
+        return self[order[np.argsort(-self.documents[order], kind="stable")]]
 
 
 @dataclass(frozen=True)
@@ -101,6 +136,10 @@ def merge_partition(
     return survey(totals)
 
 
+def _by_spelling(words: list[str]) -> Positions:
+    return np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
+
+
 def _sums(ids: NDArray[np.int32], values: Positions) -> Positions:
     return np.bincount(ids, values).astype(np.int64)  # exact below 2^53
 
@@ -111,7 +150,6 @@ def _commonest_forms(words: Strings, stems: NDArray[np.int32], tokens: Positions
     ids = table.number_lines(words)
     stem_of = np.empty(len(table), np.int32)
     stem_of[ids] = stems
-    spellings = np.array(from_lines(table.lines()), np.dtypes.StringDType())
-    order = np.argsort(spellings, kind="stable")
+    order = _by_spelling(from_lines(table.lines()))
     order = order[np.lexsort((-_sums(ids, tokens)[order], stem_of[order]))]
     return table.lines().take(order[np.diff(stem_of[order], prepend=-1) > 0])

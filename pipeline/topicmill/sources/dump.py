@@ -123,11 +123,11 @@ class DumpPart:
         """Drop what plainly is no article, since the XML parser is slow by the page."""
         in_main = _may_be_article(xml, pages)
         notes.skipped["other namespaces"] += int((~in_main).sum())
-        is_redirect = pages[:, column.REDIRECT] > 0
-        notes.skipped["redirects"] += int((in_main & is_redirect).sum())
+        is_marked = pages[:, column.REDIRECT] > 0
+        notes.skipped["redirects"] += int((in_main & is_marked).sum())
         candidates = []
-        for row in pages[in_main & ~is_redirect].tolist():
-            if _is_redirect(xml, row[column.TEXT], row[column.TEXT + 1]):
+        for row in pages[in_main & ~is_marked].tolist():
+            if is_redirect(xml, row[column.TEXT], row[column.TEXT + 1]):
                 notes.skipped["redirects"] += 1
             else:
                 candidates.append(row)
@@ -136,7 +136,7 @@ class DumpPart:
     def _describe(
         self, records: Records, rows: list[list[int]], notes: Notes
     ) -> tuple[list[list[int]], list[Fields]]:
-        """Parse each page with mwxml, less its text and the elements that no column needs."""
+        """Parse each page with mwxml, less its revisions, which the scan has already found."""
         xml = records.data
         # Old schemas have no <ns>, and mwxml then finds the namespace in the title.
         spaces = "".join(
@@ -150,7 +150,7 @@ class DumpPart:
         for row in rows:
             try:
                 page = next(pages)
-                revision = next(page)
+                revision = int(_content(xml, row, column.REVISION_ID) or 0)
             except (*_MALFORMED, AttributeError) as error:
                 raise _malformed(records, row[column.TITLE], f"a bad page ({error})") from None
             if page.namespace != 0:
@@ -159,7 +159,7 @@ class DumpPart:
                 notes.skipped["pages without text"] += 1
             elif _content(xml, row, column.MODEL) not in (b"wikitext", b""):
                 notes.skipped["pages not in wikitext"] += 1
-            elif not 0 <= page.id < 1 << 63 or not 0 <= revision.id < 1 << 63:
+            elif not 0 <= page.id < 1 << 63 or not 0 <= revision < 1 << 63:
                 raise _malformed(records, row[column.TITLE], "an id is out of range")
             else:
                 articles.append(row)
@@ -167,7 +167,7 @@ class DumpPart:
                     {
                         "id": page.id,
                         "title": page.title,
-                        "revision": revision.id,
+                        "revision": revision,
                         "timestamp": _content(xml, row, column.TIME).decode(),
                         WHEN: _content(xml, row, column.FIRST_TIME).decode(),
                     }
@@ -184,11 +184,10 @@ def _content(xml: bytearray, row: list[int], element: int) -> bytes:
 
 
 def _outline(xml: bytearray, row: list[int]) -> bytes:
-    return b"<page><title>%b</title>%b<id>%b</id><revision><id>%b</id></revision></page>" % (
+    return b"<page><title>%b</title>%b<id>%b</id></page>" % (
         _content(xml, row, column.TITLE),
         b"<ns>0</ns>" if row[column.NAMESPACE] else b"",
         _content(xml, row, column.PAGE_ID),
-        _content(xml, row, column.REVISION_ID) or b"0",
     )
 
 
@@ -204,7 +203,7 @@ def _lacks_text(xml: bytearray, start: int, stop: int) -> bool:
     return start == 0 or bool(_WITHHELD.search(xml, xml.rfind(b"<", 0, start), start))
 
 
-def _is_redirect(xml: bytearray, start: int, stop: int) -> bool:
+def is_redirect(xml: bytearray, start: int, stop: int) -> bool:
     """Old schemas mark none. Each wiki has its own word, which is nearly always in capitals."""
     found = _HASH_WORD_LINK.match(xml, start, stop)
     if found is None:

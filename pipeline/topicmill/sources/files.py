@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import IO, Any
 
 from fsspec import AbstractFileSystem
@@ -85,20 +85,20 @@ class SourceFile:
                 stored.read(1)
             except ValueError:  # a web server that ignores Range
                 return False
-        return _encoding(self._first_bytes(4), self.encoding) == "utf-8"
+        return _encoding(_head(self), self.encoding) == "utf-8"
 
     def head(self) -> str:
         """The first text, to recognise the file by. Its faults are reported when it is read."""
-        data = self._first_bytes(_HEAD_BYTES)
+        data = _head(self)
         return data.decode(_encoding(data, self.encoding), "replace")
 
-    def chunks(self) -> Iterator[tuple[bytes, int]]:
+    def chunks(self, size: int = 1 << 20) -> Iterator[tuple[bytes, int]]:
         """The decompressed bytes from the start, each with how far the stored file was read."""
         with reaching(self.name), self._open() as stored:
             stream: Any = _OPENERS[self.compression](stored) if self.compression else stored
             read = stream.read1 if self.compression else stream.read
             try:
-                while data := read(1 << 20):
+                while data := read(size):
                     yield data, stored.tell()
             except EOFError:
                 place = f"inside its {self.compression} stream at byte {stored.tell():,}"
@@ -147,18 +147,6 @@ class SourceFile:
             "Name its encoding: --encoding cp1252 is what Windows and Excel use in the West."
         )
 
-    def _first_bytes(self, count: int) -> bytes:
-        data = b""
-        try:
-            for chunk, _ in self.chunks():
-                data += chunk
-                if len(data) >= count:
-                    break
-        except Truncated:
-            if not data:
-                raise
-        return data[:count]
-
     def _open(self) -> IO[bytes]:
         streaming = {"block_size": 0} if "http" in self.fs.protocol else {}
         return self.fs.open(self.path, "rb", **streaming)
@@ -175,6 +163,20 @@ def reaching(name: str) -> Iterator[None]:
         cause = getattr(error, "strerror", None) or type(error).__name__
         status = f" {status}" if (status := getattr(error, "status", None)) else ""
         raise TopicmillError(f"{name} cannot be read: {cause}{status}.") from None
+
+
+@lru_cache(maxsize=2)  # not on the file, with which it would be sent to every worker
+def _head(file: SourceFile) -> bytes:
+    data = b""
+    try:
+        for chunk, _ in file.chunks(_HEAD_BYTES):
+            data += chunk
+            if len(data) >= _HEAD_BYTES:
+                break
+    except Truncated:
+        if not data:
+            raise
+    return data
 
 
 def _encoding(start: bytes, given: str | None) -> str:

@@ -7,7 +7,7 @@ import unicodedata
 import numpy as np
 
 from topicmill_kernels.spans import Bytes
-from topicmill_kernels.words import DIGIT, JOINER, LETTER, MARK, SEPARATOR, UNSPACED
+from topicmill_kernels.words import DIGIT, LETTER, MARK, SEPARATOR, UNSPACED
 
 _IDEOGRAPH_PLANES = slice(0x20000, 0x40000)
 _UNSPACED_BLOCKS = (
@@ -20,13 +20,14 @@ _UNSPACED_BLOCKS = (
     (0xF900, 0xFB00),
     (0xFF66, 0xFFA0),  # half-width kana
 )
-_JOINERS = "'’\u00ad\u2060\ufeff\u05f3\u05f4"  # apostrophes, soft hyphen, word joiners, geresh
+# Apostrophes, the soft hyphen, invisible joiners and Hebrew's geresh.
+_JOINERS = "'’ʼ\u00ad\u200c\u200d\u2060\ufeff\u05f3\u05f4"
 
 _INVISIBLE = re.compile("[\u00ad\u034f\u0640\u200d\u2060\ufe00-\ufe0f\ufeff]")
 # A non-joiner is spelling only inside Arabic script, and an acute on Cyrillic only marks stress.
 _NON_JOINER = re.compile("\u200c(?![\u0620-\u06ff])")
 _STRESS = re.compile("[\u0300\u0301](?<=[\u0400-\u04ff].)")
-_ENGLISH_CLITIC = re.compile(r"'(?:s|ll|re|ve|d|m)(?=\n)")
+_ENDING = re.compile(r"'(?:s|ll|re|ve|d|m)?'*(?=\n)")  # closing quotes, and English clitics
 _SUFFIX = re.compile(r"'.*")
 _ELISIONS = {
     "fr": "l|d|j|m|n|s|t|c|qu|jusqu|lorsqu|puisqu|quoiqu",
@@ -50,8 +51,7 @@ def roles(language: str) -> Bytes:
     for start, stop in _UNSPACED_BLOCKS:
         block = table[start:stop]
         block[block == LETTER] = UNSPACED
-    table[[0x200C, 0x200D]] = MARK
-    table[[ord(joiner) for joiner in _JOINERS + "·" * (language == "ca")]] = JOINER
+    table[[ord(joiner) for joiner in _JOINERS + "·" * (language == "ca")]] = MARK
     return table
 
 
@@ -69,7 +69,7 @@ def normalise(lines: str, language: str) -> str:
     lines = lines.lower()
     if language in _ELISIONS:
         lines = re.sub(f"\n(?:{_ELISIONS[language]})'", "\n", "\n" + lines)[1:]
-    return _ENGLISH_CLITIC.sub("", lines)
+    return _ENDING.sub("", lines)
 
 
 def normalise_words(words: list[str], language: str) -> list[str]:

@@ -8,7 +8,8 @@ import numpy as np
 from topicmill.text import markup_names as known
 from topicmill_kernels import wiki_names as code
 from topicmill_kernels.spans import Strings
-from topicmill_kernels.wiki_lines import strip_markup
+from topicmill_kernels.wiki_lines import flatten_lines
+from topicmill_kernels.wiki_nesting import resolve_nesting
 
 _FILE_NAMESPACES, _CATEGORY_NAMESPACE = (-2, 6), 14
 
@@ -17,13 +18,17 @@ Namespaces = tuple[tuple[int, str], ...]
 
 def plain_text(pages: Strings, namespaces: Namespaces = ()) -> Strings:
     """The prose of each page, given the (number, name) of each of its wiki's namespaces."""
-    longest = int(np.diff(pages.offsets).max(initial=0))
-    scratch = np.empty(3 * longest + 8, np.uint8)
+    names, longest = _names(namespaces), int(np.diff(pages.offsets).max(initial=0))
+    resolved = _room(3 * len(pages.data) + 8 * pages.size, pages.size)
     stack = np.empty((longest + 1, 2), np.int64)
-    out = np.empty(3 * len(pages.data) + 8 * pages.size, np.uint8)
-    offsets = np.zeros(pages.size + 1, np.int64)
-    strip_markup(*pages, _names(namespaces), scratch, stack, out, offsets[1:])
-    return Strings(out[: offsets[-1]], offsets)
+    resolve_nesting(*pages, names, resolved.data, resolved.offsets[1:], stack)
+    prose = _room(2 * int(resolved.offsets[-1]) + pages.size, pages.size)
+    flatten_lines(*resolved, names, prose.data, prose.offsets[1:])
+    return Strings(prose.data[: prose.offsets[-1]], prose.offsets)
+
+
+def _room(size: int, count: int) -> Strings:
+    return Strings(np.empty(size, np.uint8), np.zeros(count + 1, np.int64))
 
 
 @functools.lru_cache(maxsize=8)

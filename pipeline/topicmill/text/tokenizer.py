@@ -63,7 +63,9 @@ class Tokenizer:
         table = roles(self._language)
         texts = segment(texts, table)
         starts, stops = np.empty((2, len(texts.data) // 2 + 1), np.int64)
-        count = find_words(texts.data, table, starts, stops)
+        count = find_words(
+            texts.data, table, np.empty(len(texts.data) + 2, np.int64), starts, stops
+        )
         starts, stops = starts[:count], stops[:count]
         spellings = self._spellings.number(texts.data, starts, stops)
         self._normalise_new_spellings()
