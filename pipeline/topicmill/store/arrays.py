@@ -49,16 +49,20 @@ def create_array(
     shape: tuple[int, ...],
     dtype: DTypeLike,
     chunks: tuple[int, ...] | None = None,
+    blosc: tuple[Any, int] | None = None,
 ) -> zarr.Array:
-    """Create an array, by default chunked along its first axis. `dtype=str` is UTF-8 text."""
+    """Create an array, by default chunked along its first axis. `dtype=str` is UTF-8 text.
+
+    `blosc` is a codec and its level, for numbers whose writing has to be faster than the default's.
+    """
     if chunks is None:
         rows = _CHUNK_STRINGS if dtype is str else _CHUNK_ELEMENTS // max(1, math.prod(shape[1:]))
-        chunks = tuple(max(1, size) for size in (min(rows, shape[0]), *shape[1:]))
+        chunks = tuple(max(1, size) for size in (*(min(rows, n) for n in shape[:1]), *shape[1:]))
     if dtype is str:
         compressor: Any = ZstdCodec(level=3)
     else:  # the low bytes of floats are noise, which zstd spends long on for nothing
-        codec: Any = "lz4" if np.dtype(dtype).kind == "f" else "zstd"
-        compressor = BloscCodec(cname=codec, clevel=3, shuffle="shuffle")
+        codec, level = blosc or ("lz4" if np.dtype(dtype).kind == "f" else "zstd", 3)
+        compressor = BloscCodec(cname=codec, clevel=level, shuffle="shuffle")
     return group.create_array(
         name,
         shape=shape,
