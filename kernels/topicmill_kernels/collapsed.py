@@ -1,27 +1,43 @@
 """LDA's E-step by the zero-order collapsed update (CVB0; Asuncion et al. 2009).
 
 q(topic k | term w) is proportional to beta_wk * (alpha_k + the document's other tokens in k).
+A cell holds that product with beta_wk as its passenger, each to about three digits: the sweeps
+wait on the cache, and this halves what a long document keeps there.
 """
 
 import numpy as np
 
 from topicmill_kernels.document import (
-    BETA,
     GROUP,
-    SHARE,
     TINY,
+    Four,
     Scratch,
     add_group,
     add_to_tally,
-    enter_group,
     four,
-    load_four,
-    normalise,
-    store_four,
+    load_beta,
+    load_cells,
+    prefetch_four,
+    rows_of_group,
+    store_cells,
     take,
 )
 from topicmill_kernels.jit import inline, kernel
-from topicmill_kernels.lanes import WIDTH, Floats, fma, larger, load, spread, store, total
+from topicmill_kernels.lanes import (
+    WIDTH,
+    Floats,
+    Ints,
+    Lanes,
+    fma,
+    larger,
+    load,
+    passenger,
+    spread,
+    store,
+    total,
+    with_passenger,
+    with_passenger_of,
+)
 from topicmill_kernels.shards import Csr, Tally, Topics
 
 
@@ -45,18 +61,21 @@ def collapsed_e_step(
     ones, before = np.ones(width, np.float32), np.empty(width, np.float32)
     for d in range(len(gamma)):
         mix = gamma[d]
-        n_terms = take(shard, d, scratch)
+        n_terms = take(shard, topics, d, scratch)
         for k in range(0, width, WIDTH):
             store(mix, k, load(alpha, k))
         for i in range(0, n_terms, GROUP):
-            enter_group(topics, scratch, i, mix)
-            add_group(scratch, i, SHARE, mix)
-        for _ in range(sweeps):
+            _enter_group(topics, scratch, i, mix)
+        for sweep in range(sweeps):
             for k in range(0, width, WIDTH):
                 store(before, k, load(mix, k))
             for i in range(0, n_terms, GROUP):
+                # Memory is idle during the sweeps, so they ask for what is needed next.
+                if sweep == sweeps - 1 and len(tally.counts):
+                    _ask_for(tally.counts, four(scratch.terms, i))
+                elif sweep == 0 and d + 1 < len(gamma):
+                    _ask_for_topics(shard, topics, d + 1, i)
                 _revise_group(scratch, i, alpha, mix)
-                add_group(scratch, i, SHARE, mix)
             moved = mass = spread(0.0)
             for k in range(0, width, WIDTH):
                 now = larger(load(mix, k), load(alpha, k))  # rounding may have gone below
@@ -65,23 +84,57 @@ def collapsed_e_step(
                 mass += now
             if total(moved) < tolerance * total(mass):
                 break
-        add_to_tally(scratch, n_terms, SHARE, ones, tally)
+        add_to_tally(scratch, n_terms, ones, tally)
+
+
+@inline
+def _ask_for(table: Floats | Ints, rows: Four) -> None:
+    for k in range(0, table.shape[1], WIDTH):
+        prefetch_four(table, rows, k)
+
+
+@inline
+def _ask_for_topics(shard: Csr, topics: Topics, d: int, i: int) -> None:
+    start, rows = shard.indptr[d + 1] - i - GROUP, topics.rows
+    if start >= shard.indptr[d]:
+        t0, t1, t2, t3 = four(shard.terms, start)
+        _ask_for(topics.table, (rows[t0], rows[t1], rows[t2], rows[t3]))
+
+
+@inline
+def _enter_group(topics: Topics, scratch: Scratch, i: int, mix: Floats) -> None:
+    """Give a group its first shares, from the terms before it."""
+    rows, ahead = rows_of_group(scratch, i)
+    s0 = s1 = s2 = s3 = spread(TINY)
+    for k in range(0, len(mix), WIDTH):
+        m = load(mix, k)
+        b0, b1, b2, b3 = load_beta(topics, rows, ahead, k)
+        q0, q1 = with_passenger(b0 * m, b0), with_passenger(b1 * m, b1)
+        q2, q3 = with_passenger(b2 * m, b2), with_passenger(b3 * m, b3)
+        store_cells(scratch, i, k, len(mix), (q0, q1, q2, q3))
+        s0, s1, s2, s3 = s0 + q0, s1 + q1, s2 + q2, s3 + q3
+    add_group(scratch, i, (s0, s1, s2, s3), mix)
 
 
 @inline
 def _revise_group(scratch: Scratch, i: int, alpha: Floats, mix: Floats) -> None:
-    """Give a group new shares, each leaving out its own token, and take the old from `mix`."""
+    """Replace a group's shares, and its part of `mix`."""
     n0, n1, n2, n3 = four(scratch.normalisers, i)
     c0, c1, c2, c3 = four(scratch.counts, i)
     w0, w1, w2, w3 = -n0 * c0, -n1 * c1, -n2 * c2, -n3 * c3
     s0 = s1 = s2 = s3 = spread(TINY)
     for k in range(0, len(mix), WIDTH):
-        at, m, floor = 2 * i * len(mix) + 2 * GROUP * k, load(mix, k), load(alpha, k)
-        b0, b1, b2, b3 = load_four(scratch.cells, at + BETA)
-        q0, q1, q2, q3 = load_four(scratch.cells, at + SHARE)
+        m, floor = load(mix, k), load(alpha, k)
+        q0, q1, q2, q3 = load_cells(scratch, i, k, len(mix))
         store(mix, k, fma(q0, w0, fma(q1, w1, fma(q2, w2, fma(q3, w3, m)))))
-        q0, q1 = b0 * larger(fma(q0, -n0, m), floor), b1 * larger(fma(q1, -n1, m), floor)
-        q2, q3 = b2 * larger(fma(q2, -n2, m), floor), b3 * larger(fma(q3, -n3, m), floor)
-        store_four(scratch.cells, at + SHARE, q0, q1, q2, q3)
+        q0, q1 = _revised(q0, n0, m, floor), _revised(q1, n1, m, floor)
+        q2, q3 = _revised(q2, n2, m, floor), _revised(q3, n3, m, floor)
+        store_cells(scratch, i, k, len(mix), (q0, q1, q2, q3))
         s0, s1, s2, s3 = s0 + q0, s1 + q1, s2 + q2, s3 + q3
-    normalise(scratch, i, s0, s1, s2, s3)
+    add_group(scratch, i, (s0, s1, s2, s3), mix)
+
+
+@inline
+def _revised(cell: Lanes, normaliser: float, mix: Lanes, alpha: Lanes) -> Lanes:
+    others = larger(fma(cell, -normaliser, mix), alpha)  # all but one token of this term
+    return with_passenger_of(passenger(cell) * others, cell)

@@ -1,7 +1,8 @@
 """One document's terms, laid out for repeated sweeps.
 
 Terms go in groups of four, from the last to the first: ids rank by frequency, so the rare and
-telling terms come first. Four at a time hides the wait for each one's normalising sum.
+telling terms come first. Four at a time hides the wait for each one's normalising sum. A group's
+cells hold a number for each of its terms and topics, 16 topics at a time.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,6 @@ from topicmill_kernels.lanes import (
     fma,
     load,
     prefetch,
-    spread,
     store,
     total,
     truncated,
@@ -28,40 +28,55 @@ from topicmill_kernels.shards import Csr, Tally, Topics
 
 GROUP = 4
 TINY = 1e-37  # added to sums that are divided by
-BETA, SHARE = 0, GROUP * WIDTH  # where a cell keeps p(term | topic), and unnormalised q(topic)
-CELL = 2 * GROUP * WIDTH
+_AHEAD = 2 * GROUP  # terms between asking for a row and using it
+
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 class Scratch(NamedTuple):
-    """cells: a CELL for each group and 16 topics. The rest have an entry for each term."""
+    """All but `cells` have an entry for each term. `rows` are those of the topics' table."""
 
     cells: Floats
     terms: Ints
+    rows: Ints
     counts: Floats
     normalisers: Floats
 
 
 def scratch_for(shard: Csr, width: int) -> Scratch:
-    longest = int((shard.indptr[1:] - shard.indptr[:-1]).max(initial=0)) + 3 * GROUP
-    terms, counts = np.zeros(longest, np.int32), np.zeros(longest, np.float32)
-    return Scratch(aligned(2 * longest * width), terms, counts, counts.copy())
+    size = int((shard.indptr[1:] - shard.indptr[:-1]).max(initial=0)) + GROUP + _AHEAD
+    terms, counts = np.zeros(size, np.int32), np.zeros(size, np.float32)
+    return Scratch(aligned(size * width), terms, terms.copy(), counts, counts.copy())
 
 
 @inline
-def take(shard: Csr, d: int, scratch: Scratch) -> int:
-    """Copy document `d`'s terms, padded with absent ones, and return how many to visit."""
+def take(shard: Csr, topics: Topics, d: int, scratch: Scratch) -> int:
+    """Copy document `d`'s terms, followed by some with no tokens, and return their number."""
     end = shard.indptr[d + 1]
     n_terms = end - shard.indptr[d]
     for i in range(n_terms):
-        scratch.terms[i] = shard.terms[np.uint64(end - 1 - i)]
+        term = shard.terms[np.uint64(end - 1 - i)]
+        scratch.terms[i], scratch.rows[i] = term, topics.rows[np.uint32(term)]
         scratch.counts[i] = shard.counts[np.uint64(end - 1 - i)]
-    for i in range(n_terms, n_terms + 3 * GROUP):
-        scratch.terms[i] = scratch.counts[i] = 0
+    for i in range(n_terms, n_terms + GROUP + _AHEAD):
+        scratch.terms[i], scratch.rows[i], scratch.counts[i] = 0, scratch.rows[0], 0
     return n_terms
 
 
 @inline
-def load_four(cells: Floats, at: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def four(values: Floats | Ints, i: int) -> Four:
+    at = np.uint64(i)
+    return (
+        values[at],
+        values[at + np.uint64(1)],
+        values[at + np.uint64(2)],
+        values[at + np.uint64(3)],
+    )
+
+
+@inline
+def load_cells(scratch: Scratch, i: int, k: int, width: int) -> Four:
+    cells, at = scratch.cells, i * width + GROUP * k
     return (
         load(cells, at),
         load(cells, at + WIDTH),
@@ -71,76 +86,66 @@ def load_four(cells: Floats, at: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
 
 
 @inline
-def store_four(cells: Floats, at: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
-    store(cells, at, a)
-    store(cells, at + WIDTH, b)
-    store(cells, at + 2 * WIDTH, c)
-    store(cells, at + 3 * WIDTH, d)
+def store_cells(scratch: Scratch, i: int, k: int, width: int, values: Four) -> None:
+    cells, at = scratch.cells, i * width + GROUP * k
+    store(cells, at, values[0])
+    store(cells, at + WIDTH, values[1])
+    store(cells, at + 2 * WIDTH, values[2])
+    store(cells, at + 3 * WIDTH, values[3])
 
 
 @inline
-def four(values: Floats, i: int) -> tuple[float, float, float, float]:
-    at = np.uint32(i)
-    return values[at], values[at + 1], values[at + 2], values[at + 3]
+def load_beta(topics: Topics, rows: Four, ahead: Four, k: int) -> Four:
+    """p(term | topic) for a group's `rows`, asking meanwhile for the rows `ahead`."""
+    table, eta, scale = topics.table, topics.eta, load(topics.scale, k)
+    prefetch_four(table, ahead, k)
+    return (
+        (load(table, (rows[0], k)) + eta) * scale,
+        (load(table, (rows[1], k)) + eta) * scale,
+        (load(table, (rows[2], k)) + eta) * scale,
+        (load(table, (rows[3], k)) + eta) * scale,
+    )
 
 
 @inline
-def normalise(scratch: Scratch, i: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
-    """Keep the reciprocal of each of a group's sums over topics."""
-    at, one = np.uint32(i), np.float32(1)
-    scratch.normalisers[at] = one / total(a)
-    scratch.normalisers[at + 1] = one / total(b)
-    scratch.normalisers[at + 2] = one / total(c)
-    scratch.normalisers[at + 3] = one / total(d)
+def prefetch_four(table: Floats | Ints, rows: Four, k: int) -> None:
+    prefetch(table, (rows[0], k))
+    prefetch(table, (rows[1], k))
+    prefetch(table, (rows[2], k))
+    prefetch(table, (rows[3], k))
 
 
 @inline
-def enter_group(topics: Topics, scratch: Scratch, i: int, mix: Floats) -> None:
-    """Fetch a group's beta, and give it shares in proportion to beta * `mix`."""
-    table, eta, rows = topics.table, topics.eta, topics.rows
-    t0, t1, t2, t3 = four(scratch.terms, i)
-    r0, r1, r2, r3 = rows[t0], rows[t1], rows[t2], rows[t3]
-    t0, t1, t2, t3 = four(scratch.terms, i + 2 * GROUP)
-    a0, a1, a2, a3 = rows[t0], rows[t1], rows[t2], rows[t3]
-    s0 = s1 = s2 = s3 = spread(TINY)
-    for k in range(0, len(mix), WIDTH):
-        prefetch(table, (a0, k))
-        prefetch(table, (a1, k))
-        prefetch(table, (a2, k))
-        prefetch(table, (a3, k))
-        at, scale, m = 2 * i * len(mix) + 2 * GROUP * k, load(topics.scale, k), load(mix, k)
-        b0, b1 = (load(table, (r0, k)) + eta) * scale, (load(table, (r1, k)) + eta) * scale
-        b2, b3 = (load(table, (r2, k)) + eta) * scale, (load(table, (r3, k)) + eta) * scale
-        q0, q1, q2, q3 = b0 * m, b1 * m, b2 * m, b3 * m
-        store_four(scratch.cells, at + BETA, b0, b1, b2, b3)
-        store_four(scratch.cells, at + SHARE, q0, q1, q2, q3)
-        s0, s1, s2, s3 = s0 + q0, s1 + q1, s2 + q2, s3 + q3
-    normalise(scratch, i, s0, s1, s2, s3)
+def rows_of_group(scratch: Scratch, i: int) -> tuple[Four, Four]:
+    """A group's rows, and those to ask for now."""
+    return four(scratch.rows, i), four(scratch.rows, i + _AHEAD)
 
 
 @inline
-def add_group(scratch: Scratch, i: int, part: int, out: Floats) -> None:
-    """out += count * normaliser * the BETA or SHARE `part`, for the group from term `i`."""
-    n0, n1, n2, n3 = four(scratch.normalisers, i)
+def add_group(scratch: Scratch, i: int, sums: Four, out: Floats) -> None:
+    """Keep the reciprocals of a group's `sums`, and add count * that * cells to `out`."""
+    at, one = np.uint64(i), np.float32(1)
+    n0, n1 = one / total(sums[0]), one / total(sums[1])
+    n2, n3 = one / total(sums[2]), one / total(sums[3])
+    scratch.normalisers[at], scratch.normalisers[at + np.uint64(1)] = n0, n1
+    scratch.normalisers[at + np.uint64(2)], scratch.normalisers[at + np.uint64(3)] = n2, n3
     c0, c1, c2, c3 = four(scratch.counts, i)
     w0, w1, w2, w3 = n0 * c0, n1 * c1, n2 * c2, n3 * c3
-    at = 2 * i * len(out) + part
     for k in range(0, len(out), WIDTH):
-        q0, q1, q2, q3 = load_four(scratch.cells, at + 2 * GROUP * k)
+        q0, q1, q2, q3 = load_cells(scratch, i, k, len(out))
         store(out, k, fma(q0, w0, fma(q1, w1, load(out, k))) + fma(q2, w2, q3 * w3))
 
 
 @inline
-def add_to_tally(scratch: Scratch, n_terms: int, part: int, factor: Floats, tally: Tally) -> None:
-    """Tally count * normaliser * `factor` * the BETA or SHARE `part`, for each term."""
+def add_to_tally(scratch: Scratch, n_terms: int, factor: Floats, tally: Tally) -> None:
+    """Tally count * normaliser * `factor` * cells, for each term."""
     width = len(factor)
     for i in range(n_terms if len(tally.counts) else 0):
-        term, ahead = np.uint32(scratch.terms[i]), scratch.terms[i + 2 * GROUP]
-        weight = scratch.normalisers[i]
-        units = scratch.counts[i] * tally.units[term]
-        at = 2 * (i & -GROUP) * width + (i & (GROUP - 1)) * WIDTH + part
+        term, ahead = np.uint32(scratch.terms[i]), scratch.terms[i + _AHEAD]
+        normaliser, units = scratch.normalisers[i], scratch.counts[i] * tally.units[term]
+        at = (i & -GROUP) * width + (i & (GROUP - 1)) * WIDTH
         for k in range(0, width, WIDTH):
             prefetch(tally.counts, (ahead, k))
-            share = load(scratch.cells, at + 2 * GROUP * k) * load(factor, k) * weight
+            share = load(scratch.cells, at + GROUP * k) * load(factor, k) * normaliser
             nearest = truncated(fma(share, units, 0.5))
             store(tally.counts, (term, k), add_wholes(load(tally.counts, (term, k)), nearest))

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
 
 WIDTH = 16
@@ -25,6 +25,7 @@ Offsets = NDArray[np.int64]
 Lanes = Any
 
 ir = cgutils.ir
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic  # callers omit an argument
 _I32 = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTS = ir.VectorType(_I32, WIDTH)
@@ -117,6 +118,30 @@ def exponent(builder: Any, positive: Any) -> Any:
     return builder.sitofp(builder.sub(biased, _INTS([127] * WIDTH)), _FLOATS)
 
 
+@_lanewise
+def with_passenger(builder: Any, lanes: Any, passenger: Any) -> Any:
+    """`lanes` with their low 16 bits replaced by `passenger`, rounded to 16 bits (bfloat16)."""
+    nearest = builder.add(builder.bitcast(passenger, _INTS), _INTS([0x8000] * WIDTH))
+    return _join_halves(builder, lanes, builder.lshr(nearest, _INTS([16] * WIDTH)))
+
+
+@_lanewise
+def with_passenger_of(builder: Any, lanes: Any, carrier: Any) -> Any:
+    low = builder.and_(builder.bitcast(carrier, _INTS), _INTS([0xFFFF] * WIDTH))
+    return _join_halves(builder, lanes, low)
+
+
+@_lanewise
+def passenger(builder: Any, carrier: Any) -> Any:
+    bits = builder.shl(builder.bitcast(carrier, _INTS), _INTS([16] * WIDTH))
+    return builder.bitcast(bits, _FLOATS)
+
+
+def _join_halves(builder: Any, lanes: Any, low: Any) -> Any:
+    high = builder.and_(builder.bitcast(lanes, _INTS), _INTS([-0x10000] * WIDTH))
+    return builder.bitcast(builder.or_(high, low), _FLOATS)
+
+
 def _define(operators: tuple[Any, ...], instruction: str) -> None:
     operation = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b))
     for symbol in operators:
@@ -152,7 +177,9 @@ def _fold(combine: Callable[[Any, Any, Any], Any]) -> Any:
         vector = values[0]
         while (half := vector.type.count // 2) >= 1:
             low, high = list(range(half)), list(range(half, 2 * half))
-            vector = combine(builder, _shuffle(builder, vector, low), _shuffle(builder, vector, high))
+            vector = combine(
+                builder, _shuffle(builder, vector, low), _shuffle(builder, vector, high)
+            )
         return builder.extract_element(vector, _I32(0))
 
     return intrinsic(lambda _, lanes: (types.float32(lanes), generate))
@@ -208,6 +235,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _I32(0), _I32(3), _I32(1)])  # read, keep close, data
+        builder.call(function, [address, _I32(0), _I32(2), _I32(1)])  # read, to level 2, data
 
     return types.void(array, index), generate

@@ -6,16 +6,15 @@ q(topic k | term w) is proportional to exp(E log theta_k) * exp(E log beta_wk).
 import numpy as np
 
 from topicmill_kernels.document import (
-    BETA,
-    CELL,
     GROUP,
     TINY,
     Scratch,
     add_group,
     add_to_tally,
-    enter_group,
-    load_four,
-    normalise,
+    load_beta,
+    load_cells,
+    rows_of_group,
+    store_cells,
     take,
 )
 from topicmill_kernels.jit import inline, kernel
@@ -62,23 +61,27 @@ def _safe_digamma(x: Lanes) -> Lanes:
 def expected_log_topics(topics: Topics, factor: float, out: Floats) -> None:
     """Fill `out` with exp(E log beta), up to a factor for each term.
 
-    lambda = `factor` * table + eta, and `topics.scale` is the reciprocal of its column sums.
+    lambda = `factor` * (table + eta).
     """
     width = out.shape[1]
     baseline = np.empty(width, np.float32)
     for k in range(0, width, WIDTH):
-        store(baseline, k, digamma(1.0 / larger(load(topics.scale, k), 1e-15)))
+        store(baseline, k, digamma(factor / larger(load(topics.scale, k), 1e-15)))
     for i in range(len(out)):
         for k in range(0, width, WIDTH):
-            weight = fma(load(topics.table, (topics.rows[i], k)), factor, topics.eta)
+            weight = (load(topics.table, (topics.rows[i], k)) + topics.eta) * factor
             store(out, (i, k), _safe_digamma(weight) - load(baseline, k))
         exponentiate(out[i], topics.scale)
 
 
 @inline
-def fetch(topics: Topics, scratch: Scratch, n_terms: int, weights: Floats) -> None:
+def fetch(topics: Topics, scratch: Scratch, n_terms: int) -> None:
+    """Put each term's beta in its cells."""
+    width = len(topics.scale)
     for i in range(0, n_terms, GROUP):
-        enter_group(topics, scratch, i, weights)
+        rows, ahead = rows_of_group(scratch, i)
+        for k in range(0, width, WIDTH):
+            store_cells(scratch, i, k, width, load_beta(topics, rows, ahead, k))
 
 
 @inline
@@ -86,16 +89,13 @@ def pull_of_terms(scratch: Scratch, n_terms: int, weights: Floats, out: Floats) 
     """out_k = sum_w count_w beta_wk / (beta_w . weights); times weights, the expected counts."""
     for k in range(0, len(out), WIDTH):
         store(out, k, spread(0.0))
-    at = 0
     for i in range(0, n_terms, GROUP):
         s0 = s1 = s2 = s3 = spread(TINY)
         for k in range(0, len(out), WIDTH):
             w = load(weights, k)
-            b0, b1, b2, b3 = load_four(scratch.cells, at + BETA)
+            b0, b1, b2, b3 = load_cells(scratch, i, k, len(out))
             s0, s1, s2, s3 = fma(b0, w, s0), fma(b1, w, s1), fma(b2, w, s2), fma(b3, w, s3)
-            at += CELL
-        normalise(scratch, i, s0, s1, s2, s3)
-        add_group(scratch, i, BETA, out)
+        add_group(scratch, i, (s0, s1, s2, s3), out)
 
 
 @kernel
@@ -118,10 +118,10 @@ def mean_field_e_step(
     weights, pull = np.empty(width, np.float32), np.empty(width, np.float32)
     for d in range(len(gamma)):
         mix = gamma[d]
-        n_terms = take(shard, d, scratch)
+        n_terms = take(shard, topics, d, scratch)
         for k in range(0, width, WIDTH):
             store(mix, k, if_less(0.0, load(alpha, k), 1.0, 0.0))
-        fetch(topics, scratch, n_terms, mix)
+        fetch(topics, scratch, n_terms)
         settled = False
         for sweep in range(sweeps + 1):
             for k in range(0, width, WIDTH):
@@ -136,4 +136,4 @@ def mean_field_e_step(
                 change += larger(now - load(mix, k), load(mix, k) - now)
                 store(mix, k, now)
             settled = total(change) < tolerance
-        add_to_tally(scratch, n_terms, BETA, weights, tally)
+        add_to_tally(scratch, n_terms, weights, tally)

@@ -80,6 +80,11 @@ def gather_documents(
     A document's terms become rows of the model by adding its entry of `first_rows`.
     """
     for d in range(len(documents)):
+        ahead = documents[min(d + 2, len(documents) - 1)]  # documents lie anywhere in memory
+        begin = source.indptr[ahead]
+        for i in range(begin, min(source.indptr[ahead + 1], begin + 8 * WIDTH), WIDTH):
+            prefetch(source.terms, i)
+            prefetch(source.counts, i)
         start, at = source.indptr[documents[d]], out.indptr[d]
         for i in range(out.indptr[d + 1] - at):
             row = np.uint32(source.terms[np.uint64(start + i)] + first_rows[d])

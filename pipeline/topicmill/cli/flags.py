@@ -54,6 +54,12 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
 def _alternatives(annotation: Any) -> Iterator[Any]:
     """The members of a union, without None and without constraints."""
     origin = getattr(get_origin(annotation), "__name__", "")

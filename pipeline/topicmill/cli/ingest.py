@@ -20,22 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    from dask.system import CPU_COUNT
-
-    from topicmill.cli.corpus_info import describe, render
-    from topicmill.corpus import Paths, ingest, is_ingested, suits_processes
-    from topicmill.runtime.progress import log
-    from topicmill.store.corpus import open_corpus
-
-    values, sources = given(args, IngestSettings), Paths(args.sources)
-    settings = IngestSettings.parse(values)
+    settings = IngestSettings.parse(given(args, IngestSettings))
     compute = ComputeSettings.parse(given(args, ComputeSettings))
-    if is_ingested(sources, args.output, settings, overwrite=args.overwrite):
-        log.info("the corpus is already there")
-    else:
-        from topicmill.runtime.cluster import cluster
+    from topicmill.cli.corpus_info import describe, render
+    from topicmill.store.corpus import open_corpus
+    from topicmill.workflows.ingestion import ingest_sources
 
-        processes = suits_processes(sources, settings, compute.workers or CPU_COUNT)
-        with cluster(compute, processes=processes):
-            ingest(sources, args.output, overwrite=args.overwrite, **values)
+    ingest_sources(args.sources, args.output, settings, compute, overwrite=args.overwrite)
     print(render(describe(open_corpus(args.output))))

@@ -5,8 +5,10 @@ A `Model` selects the `Parameters` that a shard needs; those run the E-step on a
 of workers, all that an E-step returns is integers.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from numpy.typing import NDArray
 
@@ -15,6 +17,9 @@ from topicmill.models.shards import Shard
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.lanes import Floats, Ints, Offsets
 from topicmill_kernels.shards import Block, Tally, Topics
+
+if TYPE_CHECKING:
+    from topicmill.models.counts import Counts
 
 State = Mapping[str, NDArray[Any]]
 
@@ -33,6 +38,22 @@ class Parameters(Protocol):
 
 
 class Model(Protocol):
+    @classmethod
+    def from_arrays(cls, arrays: State) -> Self: ...
+
+    def arrays(self) -> State:
+        """All that is stored."""
+
+    @property
+    def counts(self) -> Counts:
+        """Expected counts, terms by topics, over all time."""
+
+    @property
+    def eta(self) -> float: ...
+
+    @property
+    def components(self) -> Floats: ...
+
     @property
     def n_topics(self) -> int: ...
 
@@ -65,3 +86,6 @@ class Learner(Protocol):
 
     def state(self) -> State:
         """The live arrays that training changes. A checkpoint copies them out and back in."""
+
+    def result(self) -> Model:
+        """The finished model."""

@@ -1,27 +1,30 @@
-"""A table of expected counts, rows by topics, and how it starts and takes in tallies."""
+"""A table of expected counts, rows by topics, and how it takes in tallies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import sparse
 
-from topicmill.models.documents import Documents
+from topicmill.models.contract import State
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.lanes import Doubles, Floats, Ints, aligned, padded
 from topicmill_kernels.shards import CHUNK, Block, Topics, absorb
 
-_SEED_DOCUMENTS = 3
 _LEAST_WORK = 500_000  # slots times padded topics, below which another thread does not pay
+_LEAST_FACTOR = 1e-6
 _NO_FREQUENCIES = np.zeros(0)
 
 
 @dataclass(frozen=True)
 class Counts:
-    """table: (rows, padded K). totals: (padded K,), its column sums."""
+    """The counts are `factor` * `table`, so that all can decay without each being touched.
+
+    table: (rows, padded K). totals: (padded K,), its column sums.
+    """
 
     table: Floats
     totals: Doubles
     n_topics: int
+    factor: Doubles = field(default_factory=lambda: np.ones(()))
 
     @classmethod
     def zeros(cls, n_rows: int, n_topics: int) -> "Counts":
@@ -31,7 +34,7 @@ class Counts:
     def of(cls, values: Floats) -> "Counts":
         counts = cls.zeros(*values.shape)
         counts.values[:] = values
-        counts.recount()
+        counts.settle()
         return counts
 
     @property
@@ -39,15 +42,28 @@ class Counts:
         """The table without its padding."""
         return self.table[:, : self.n_topics]
 
-    def recount(self) -> None:
+    @property
+    def topic_shares(self) -> Doubles:
+        totals = self.totals[: self.n_topics]
+        return totals / totals.sum()
+
+    def state(self) -> State:
+        return {"table": self.table, "totals": self.totals, "factor": self.factor}
+
+    def settle(self) -> None:
+        """Make `table` the counts themselves, and `totals` exact."""
+        if self.factor != 1:
+            np.multiply(self.table, np.float32(self.factor), out=self.table)
+            self.factor[...] = 1
         self.totals[:] = self.table.sum(axis=0, dtype=np.float64)
 
-    def scale(self, factor: float) -> None:
-        np.multiply(self.table, factor, out=self.table)
-        np.multiply(self.totals, factor, out=self.totals)
+    def decay(self, keep: float) -> None:
+        self.factor[...] *= keep
+        if self.factor < _LEAST_FACTOR:
+            self.settle()
 
     def add(self, block: Block, threads: Threads, gain: float = 1.0) -> None:
-        self._absorb(block, threads, gain, _NO_FREQUENCIES, 0.0)
+        self._absorb(block, threads, gain / float(self.factor), _NO_FREQUENCIES, 0.0)
 
     def blend(self, block: Block, threads: Threads, frequencies: Doubles, memory: float) -> None:
         """Update the block's rows alone, each at its own rate, keeping their sums `frequencies`."""
@@ -63,11 +79,23 @@ class Counts:
         threads.map(lambda part: absorb(*arguments, part, n_parts), range(n_parts))
         np.maximum(self.totals + changes.sum(axis=0, dtype=np.float64), 0, out=self.totals)
 
+    def smoothed(self, eta: float) -> Floats:
+        """The counts plus `eta`: (K, rows)."""
+        weights = self.values * np.float32(self.factor)
+        return np.add(weights, np.float32(eta), out=weights).T
+
     def topics(self, rows: Ints, eta: float, *, shared: bool) -> Topics:
         """The topics that these counts give, each smoothed by `eta`."""
-        scale = np.zeros(len(self.totals), np.float32)
-        scale[: self.n_topics] = 1 / (self.totals[: self.n_topics] + eta * len(self.table))
+        eta /= float(self.factor)
+        scale = pad(1 / (self.totals[: self.n_topics] + eta * len(self.table)))
         return select_rows(Topics(self.table, rows, np.float32(eta), scale), shared=shared)
+
+
+def pad(values: Doubles) -> Floats:
+    """`values` as float32, with zeros to fill the last axis to whole lanes."""
+    out = aligned(*values.shape[:-1], padded(values.shape[-1]))
+    out[..., : values.shape[-1]] = values
+    return out
 
 
 def select_rows(topics: Topics, *, shared: bool) -> Topics:
@@ -76,13 +104,3 @@ def select_rows(topics: Topics, *, shared: bool) -> Topics:
         return topics
     rows = np.arange(len(topics.rows), dtype=np.int32)
     return topics._replace(table=topics.table.take(topics.rows, axis=0), rows=rows)
-
-
-def seed_counts(documents: Documents, n_topics: int, rng: np.random.Generator) -> sparse.coo_array:
-    """The counts of a few random training documents for each topic: (terms, K)."""
-    train, n_seeds = documents.split.train, n_topics * _SEED_DOCUMENTS
-    size = min(n_seeds, len(train))
-    start = train.start + int(rng.integers(len(train) - size + 1))  # any run is a random sample
-    picks = rng.permutation(n_seeds) % size, np.arange(n_seeds) // _SEED_DOCUMENTS
-    choice = sparse.csr_array((np.ones(n_seeds), picks), shape=(size, n_topics))
-    return sparse.coo_array(documents.matrix(range(start, start + size)).T @ choice)

@@ -148,9 +148,9 @@ def checked_counts(matrix: Any) -> sparse.csr_array:
 
 def as_csr(matrix: sparse.csr_array) -> Csr:
     return Csr(
-        np.require(matrix.indptr, np.int64, "CW"),
-        np.require(matrix.indices, np.int32, "CW"),
-        np.require(matrix.data, np.float32, "CW"),
+        np.require(matrix.indptr, np.int64, ("C", "W")),
+        np.require(matrix.indices, np.int32, ("C", "W")),
+        np.require(matrix.data, np.float32, ("C", "W")),
     )
 
 

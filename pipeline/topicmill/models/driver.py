@@ -10,7 +10,7 @@ import numpy as np
 from topicmill.models.contract import Learner, Parameters, State
 from topicmill.models.documents import Documents
 from topicmill.models.memory import most_shards
-from topicmill.models.schedule import Check, Step, plan
+from topicmill.models.schedule import Check, History, Step, plan
 from topicmill.models.shards import Needs, Shard, divide
 from topicmill.models.validation import Completion
 from topicmill.runtime.progress import log, progress
@@ -20,15 +20,6 @@ from topicmill_kernels.shards import UNITS, Block, Tally, link
 
 # Entries times padded topics, below which a shard's task costs more than it saves.
 _LEAST_WORK = 500_000
-
-
-@dataclass(frozen=True)
-class History:
-    """How far training has come. `stopped` is the reason, once there is one."""
-
-    steps: int = 0
-    curve: tuple[Check, ...] = ()
-    stopped: str | None = None
 
 
 class Checkpoints(Protocol):
@@ -49,18 +40,18 @@ def train(
     """Train until the learner's stopping rule says so."""
     history = checkpoints.restore(learner.state()) if checkpoints else History()
     completion = Completion.for_training(documents, workers.central)
-    steps = take_steps(learner, documents, workers, history.steps)
+    steps = _steps(learner, documents, workers, history.steps)
     per_pass = len(documents.split.train)
     while history.stopped is None:
         passes = int(history.curve[-1].passes) if history.curve else 0
         with progress(f"{label}, pass {passes + 1}", per_pass, "documents") as advance:
             for step in steps:
                 advance(len(step.documents))
-                history = replace(history, steps=step.index + 1)
+                history = replace(history, steps=step.index + 1, visited=step.seen + step.entries)
                 if step.check:
                     perplexity = completion.perplexity(learner.model, workers.central)
                     curve = (*history.curve, Check(step.passes, perplexity))
-                    history = History(history.steps, curve, learner.stopping.reason(curve))
+                    history = replace(history, curve=curve, stopped=learner.stopping.reason(curve))
                     log.info("%s: %.3g passes, perplexity %.1f", label, step.passes, perplexity)
                 if checkpoints and history.stopped is None:
                     checkpoints.offer(learner.state(), history)
@@ -69,9 +60,15 @@ def train(
     return history
 
 
-def take_steps(
-    learner: Learner, documents: Documents, workers: Workers, first: int = 0
-) -> Iterator[Step]:
+def take_pass(learner: Learner, documents: Documents, workers: Workers) -> History:
+    """Train for one pass, with no checks."""
+    if not documents.entries(documents.split.train):
+        return History()
+    last = next(step for step in _steps(learner, documents, workers, 0) if step.passes >= 1)
+    return History(last.index + 1, last.seen + last.entries, stopped="took one pass")
+
+
+def _steps(learner: Learner, documents: Documents, workers: Workers, first: int) -> Iterator[Step]:
     """Take the learner's steps from the `first` on, yielding each when it is done."""
     reducer = _Reducer(learner, documents, workers)
     loaded = None
@@ -134,7 +131,9 @@ class _Reducer:
 
         results, loaded = self._workers.visit(loaded, e_step, assign, self.loaders(coming))
         if not shared:
-            self._workers.central.map(lambda i: np.copyto(slots[i], results[i][0]), range(len(slots)))
+            self._workers.central.map(
+                lambda i: np.copyto(slots[i], results[i][0]), range(len(slots))
+            )
         return block, [statistics for _, statistics in results], loaded
 
     def _lay_out(self, needs: list[Needs]) -> tuple[Block, list[Ints]]:

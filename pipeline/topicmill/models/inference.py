@@ -27,7 +27,9 @@ def shares_by_block(
     everything, shared, width = range(len(documents)), workers.shares_memory, workers.count
     entries = documents.entries(everything)
     rounds = 1 + entries // (width * _SHARD_ENTRIES)
-    parts = divide(documents.offsets, everything, min(rounds * width, 1 + entries // _LEAST_ENTRIES))
+    parts = divide(
+        documents.offsets, everything, min(rounds * width, 1 + entries // _LEAST_ENTRIES)
+    )
     blocks = [parts[i : i + width] for i in range(0, len(parts), width)]
 
     def loaders(block: list[range] | None) -> list[Loader]:

@@ -1,11 +1,13 @@
 """A trained LDA model, and its inference."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from topicmill.models.counts import Counts
-from topicmill.models.shards import Shard
+from topicmill.models.contract import State
+from topicmill.models.counts import Counts, pad
+from topicmill.models.shards import Shard, no_tally
 from topicmill_kernels.collapsed import collapsed_e_step
 from topicmill_kernels.dirichlet import add_prior_statistics
 from topicmill_kernels.document import scratch_for
@@ -20,7 +22,7 @@ MEAN_FIELD_SWEEPS, MEAN_FIELD_TOLERANCE = 100, 1e-3  # Hoffman's, as a mean over
 
 @dataclass(frozen=True)
 class LdaParameters:
-    """lambda = `factor` * table + eta, for `topics`; alpha is padded with zeros."""
+    """lambda = `factor` * (table + eta), for `topics`. alpha is padded with zeros."""
 
     topics: Topics
     alpha: Floats
@@ -46,26 +48,33 @@ class LdaParameters:
         return gamma
 
     def _expected_topics(self) -> Topics:
-        n_rows, factor = len(self.topics.rows), np.float32(self.factor)
+        n_rows = len(self.topics.rows)
         table = aligned(n_rows, len(self.alpha))
-        whole = self.topics._replace(eta=self.topics.eta * factor, scale=self.topics.scale / factor)
-        expected_log_topics(whole, factor, table)
+        expected_log_topics(self.topics, self.factor, table)
         return Topics(table, np.arange(n_rows, dtype=np.int32), np.float32(0), np.sign(self.alpha))
 
 
-def no_tally() -> Tally:
-    return Tally(np.zeros((0, 0), np.int32), np.zeros(0, np.float32))
-
-
-@dataclass
+@dataclass(frozen=True)
 class Lda:
-    """Topics are Dirichlet with lambda = `factor` * counts + `eta`. alpha: (K,)."""
+    """Topics are Dirichlet with lambda = counts + `eta`. alpha: (K,)."""
 
     counts: Counts
     alpha: Doubles
     eta: float
     collapsed: bool
-    factor: float = 1.0
+
+    @classmethod
+    def from_arrays(cls, arrays: State) -> Self:
+        counts = Counts.of(arrays["counts"])
+        return cls(counts, arrays["alpha"].copy(), float(arrays["eta"]), bool(arrays["collapsed"]))
+
+    def arrays(self) -> State:
+        return {
+            "counts": self.counts.values,
+            "alpha": self.alpha,
+            "eta": np.array(self.eta),
+            "collapsed": np.array(self.collapsed),
+        }
 
     @property
     def n_topics(self) -> int:
@@ -77,18 +86,8 @@ class Lda:
 
     @property
     def components(self) -> Floats:
-        """lambda: (K, terms)."""
-        weights = self.counts.values * np.float32(self.factor)
-        return np.add(weights, np.float32(self.eta), out=weights).T
-
-    @property
-    def topic_shares(self) -> Doubles:
-        """Each topic's share of the training tokens."""
-        totals = self.counts.totals[: self.n_topics]
-        return totals / totals.sum()
+        return self.counts.smoothed(self.eta)
 
     def select(self, rows: Ints, *, shared: bool) -> LdaParameters:
-        alpha = np.zeros(len(self.counts.totals), np.float32)
-        alpha[: self.n_topics] = self.alpha
-        topics = self.counts.topics(rows, self.eta / self.factor, shared=shared)
-        return LdaParameters(topics, alpha, self.collapsed, self.factor)
+        topics = self.counts.topics(rows, self.eta, shared=shared)
+        return LdaParameters(topics, pad(self.alpha), self.collapsed, float(self.counts.factor))

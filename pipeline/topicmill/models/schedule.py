@@ -1,8 +1,9 @@
 """Which documents each step takes, and when to check and stop. Workers play no part in it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import Any, Self
 
 from topicmill.models.documents import Documents
 from topicmill.models.shards import divide
@@ -40,6 +41,20 @@ class Check:
 
 
 @dataclass(frozen=True)
+class History:
+    """How far training has come. `stopped` is the reason, once there is one."""
+
+    steps: int = 0
+    visited: int = 0
+    curve: tuple[Check, ...] = ()
+    stopped: str | None = None
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**{**values, "curve": tuple(Check(**check) for check in values["curve"])})
+
+
+@dataclass(frozen=True)
 class StoppingRule:
     """Stop after `passes`, or else at the first check that gains less than `tolerance`."""
 
@@ -64,14 +79,14 @@ def fixed_batches(size: int) -> Batching:
     return lambda start, _: start + size
 
 
-def growing_batches(documents: Documents) -> Batching:
+def growing_batches(documents: Documents, visited_before: int) -> Batching:
     """Small batches learn fastest at first; large ones are less noisy, and cheaper to reduce."""
     train, offsets = documents.split.train, documents.offsets
     largest = min(documents.entries(train) / STEPS_PER_PASS, BLOCK_ENTRIES)
     first = min(FIRST_ENTRIES, largest / 4)
 
     def end(start: int, seen: int) -> int:
-        entries = int(min(first + GROWTH * seen, largest))
+        entries = int(min(first + GROWTH * (visited_before + seen), largest))
         stop = max(int(offsets.searchsorted(offsets[start] + entries)), start + FEWEST_DOCUMENTS)
         return stop if train.stop - stop > (stop - start) / 2 else train.stop
 
@@ -94,6 +109,8 @@ def plan(documents: Documents, batching: Batching) -> Iterator[Step]:
         wait = max(ENTRIES_BETWEEN_CHECKS, checked / 4)
         left = documents.entries(range(batch.stop, train.stop))
         check = ends_pass or (after - checked >= wait and left >= wait)
-        yield Step(index, batch, blocks_of(documents, batch), seen, entries, after / per_pass, check)
+        yield Step(
+            index, batch, blocks_of(documents, batch), seen, entries, after / per_pass, check
+        )
         start = train.start if ends_pass else batch.stop
         seen, checked = after, after if check else checked

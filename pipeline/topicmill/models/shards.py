@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from topicmill_kernels.lanes import Ints, Offsets
-from topicmill_kernels.shards import Csr, gather_documents, renumber
+from topicmill_kernels.shards import Csr, Tally, gather_documents, renumber
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ def build_shard(source: Csr, documents: Offsets, start: int, slices: Ints, n_ter
     rows, row_tokens = np.empty(most, np.int32), np.empty(most, np.int64)
     n_rows = renumber(csr.terms, tokens, rows, row_tokens)
     return Shard(csr, Needs(rows[:n_rows], row_tokens[:n_rows]), start, slices)
+
+
+def no_tally() -> Tally:
+    return Tally(np.zeros((0, 0), np.int32), np.zeros(0, np.float32))
 
 
 def divide(offsets: Offsets, documents: range, n_parts: int) -> list[range]:

@@ -1,12 +1,12 @@
 """The cluster that a command runs on: embedded and closed to the network, or the user's own."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker, secede
 
 from topicmill.errors import TopicmillError
 from topicmill.runtime.remote import InProcessCluster, RemoteCluster, cluster_of
@@ -29,7 +29,9 @@ _EMBEDDED_CONFIG = {
 
 
 @contextmanager
-def cluster(compute: ComputeSettings, *, processes: bool) -> Iterator[InProcessCluster | RemoteCluster]:
+def cluster(
+    compute: ComputeSettings, *, processes: bool
+) -> Iterator[InProcessCluster | RemoteCluster]:
     """Start or join a cluster, and make it what `current_workers` gives.
 
     `processes` is what suits the stage, if the user has not said: true if its tasks hold the GIL.
@@ -42,6 +44,32 @@ def cluster(compute: ComputeSettings, *, processes: bool) -> Iterator[InProcessC
         workers = cluster_of(client, Threads(cores))
         with using(workers):
             yield workers
+
+
+def run_chain(
+    workers: InProcessCluster | RemoteCluster, stages: Mapping[str, Callable[[], None]]
+) -> None:
+    """Run `stages` as a chain of Dask tasks, each of which hands its own work to `workers`.
+
+    On a remote cluster the chain stays in this process, which outlives any worker.
+    """
+    embedded = isinstance(workers, InProcessCluster)
+    last = None
+    for name, stage in stages.items():
+        last = dask.delayed(_stage, name=name)(stage, workers.count if embedded else None, last)
+    if embedded:
+        workers.compute(last)
+    else:
+        dask.compute(last, scheduler="synchronous")
+
+
+def _stage(stage: Callable[[], None], n_threads: int | None, _previous: None) -> None:
+    if n_threads is None:
+        return stage()
+    secede()  # frees this task's thread, since it mostly waits
+    # A trip through the scheduler takes as long as a small E-step, so use the worker's pool itself.
+    with using(Threads(n_threads, pool=get_worker().executor)):
+        return stage()
 
 
 def _join(address: str) -> Client:

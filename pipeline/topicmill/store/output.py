@@ -58,6 +58,17 @@ def read_manifest(path: PathLike, kind: str | None = None) -> dict[str, Any]:
     return manifest
 
 
+def stage_path(folder: str, stage: str) -> str:
+    """Where a run keeps a stage's output."""
+    return f"{folder.rstrip('/')}/{stage}.zarr"
+
+
+def stage_or_self(path: str, stage: str) -> str:
+    """That stage, if `path` is the folder of a run; or else `path`."""
+    inside = Location(stage_path(path, stage))
+    return stage_path(path, stage) if inside.fs.exists(f"{inside.path}/{_ROOT}") else path
+
+
 def is_finished(path: PathLike, kind: str, recipe: Mapping[str, Any], *, overwrite: bool) -> bool:
     """Whether `path` already holds the result of `recipe`; an error if it may not be written."""
     place = Location(path)

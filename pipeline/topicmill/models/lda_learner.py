@@ -1,0 +1,94 @@
+"""Training LDA: online collapsed, by Hoffman's online update, or by batch EM."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from topicmill.models.contract import State
+from topicmill.models.counts import Counts
+from topicmill.models.documents import Documents
+from topicmill.models.lda import Lda, LdaParameters
+from topicmill.models.memory import require_memory
+from topicmill.models.schedule import Step, StoppingRule
+from topicmill.models.seeding import near_corpus, near_flat, seed_topics
+from topicmill.models.topic_updates import Past, RobbinsMonro, WindowedAverage
+from topicmill.runtime.workers import Threads
+from topicmill.settings.models import LdaSettings
+from topicmill_kernels.lanes import Ints, Offsets
+from topicmill_kernels.shards import Block
+
+FIRST_ALPHA_SUM, FIRST_ALPHA_MOST = 10.0, 0.1
+LEAST_ALPHA, MOST_ALPHA, ALPHA_RATE = 1e-4, 1e3, 0.3
+# Young topics rest on few tokens, so they are smoothed more: by this, fading out with age.
+YOUNG_ETA, YOUTH = 0.15, 1.2
+# A few collapsed sweeps leave a document's counts too even, so its alpha would come out too high.
+ALPHA_FACTOR = 0.7
+_TABLES = 4  # the model, a shard's tally, and two copies for results
+
+
+class LdaLearner:
+    def __init__(
+        self,
+        settings: LdaSettings,
+        documents: Documents,
+        start: Lda | None,
+        past: Past,
+        threads: Threads,
+    ) -> None:
+        n_topics = settings.n_topics(len(documents))
+        require_memory(documents.n_terms, n_topics, _TABLES)
+        collapsed = settings.method == "collapsed"
+        if start is None:
+            rng = np.random.default_rng(settings.seed)
+            seeds = seed_topics(documents, n_topics, rng, threads)
+            counts = (near_corpus if collapsed else near_flat)(documents, seeds, rng)
+            alpha = np.full(n_topics, min(FIRST_ALPHA_MOST, FIRST_ALPHA_SUM / n_topics))
+        else:
+            counts, alpha = Counts.of(start.counts.values), start.alpha.copy()
+        self._learns_alpha = settings.alpha is None and n_topics > 1
+        alpha[:] = settings.alpha or alpha
+        self.model = Lda(counts, alpha, settings.word_prior(n_topics), collapsed)
+        self.update = _topic_update(settings, counts, documents, past)
+        self.batching, self.stopping = self.update.batching, StoppingRule(settings.passes)
+
+    def select(self, rows: Ints, step: Step, *, shared: bool) -> LdaParameters:
+        model = self.model
+        if isinstance(self.update, WindowedAverage):
+            extra = YOUNG_ETA / max(1, self.update.age(step) / YOUTH) ** 3
+            model = replace(model, eta=max(model.eta, extra))
+        return model.select(rows, shared=shared)
+
+    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+        self.update.merge(block, step, threads)
+
+    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
+        self.update.finish(step)
+        if self._learns_alpha and statistics[-1] > 0:
+            alpha = self.model.alpha
+            target = np.clip(statistics[: len(alpha)] / statistics[-1], LEAST_ALPHA, MOST_ALPHA)
+            if isinstance(self.update, RobbinsMonro):
+                alpha += self.update.rate(step) * (target - alpha)
+            else:
+                alpha += ALPHA_RATE * (ALPHA_FACTOR * target - alpha)
+
+    def state(self) -> State:
+        return {**self.model.counts.state(), "alpha": self.model.alpha}
+
+    def result(self) -> Lda:
+        self.model.counts.settle()
+        return self.model
+
+
+def _topic_update(
+    settings: LdaSettings, counts: Counts, documents: Documents, past: Past
+) -> WindowedAverage | RobbinsMonro:
+    if settings.method == "collapsed":
+        frequencies = documents.frequencies
+        if past.other_entries:
+            frequencies = frequencies + counts.values.sum(axis=1, dtype=np.float64)
+        return WindowedAverage(counts, documents, frequencies, settings.batch_size, past)
+    if settings.method == "batch":
+        return RobbinsMonro(counts, documents, len(documents), 0.0, 1.0, past)
+    kappa = 0.5 if settings.kappa is None else settings.kappa
+    size, tau = settings.batch_size or 1000, settings.tau or 1.0
+    return RobbinsMonro(counts, documents, size, kappa, tau, past)

@@ -1,0 +1,66 @@
+"""The counts that training starts from."""
+
+import numpy as np
+from scipy import sparse
+
+from topicmill.models.anchors import anchor_documents
+from topicmill.models.counts import Counts
+from topicmill.models.documents import Documents
+from topicmill.runtime.workers import Threads
+
+SEED_SHARE = 0.1
+SAMPLE_ENTRIES, SAMPLE_DOCUMENTS = 6000, 20  # for each topic
+_FEWEST_ENTRIES, _MOST_ENTRIES = 200_000, 4_000_000
+_RANDOM_DOCUMENTS = 3
+_TILE = 1024  # rows
+
+
+def seed_topics(
+    documents: Documents, n_topics: int, rng: np.random.Generator, threads: Threads
+) -> sparse.coo_array:
+    """A rough p(term | topic), from the documents that have each topic's anchor: (terms, K).
+
+    Topics beyond the anchors that could be found take a few random documents.
+    """
+    train = documents.split.train
+    mean_length = documents.entries(train) / len(train)
+    entries = n_topics * max(SAMPLE_ENTRIES, SAMPLE_DOCUMENTS * mean_length)
+    entries = min(max(entries, _FEWEST_ENTRIES), _MOST_ENTRIES)
+    size = min(1 + int(entries / mean_length), len(train))
+    start = train.start + int(rng.integers(len(train) - size + 1))  # any run is a random sample
+    sample = documents.matrix(range(start, start + size))
+    anchored = anchor_documents(sample, n_topics, rng, threads)
+    picks = np.arange((n_topics - anchored.shape[1]) * _RANDOM_DOCUMENTS)
+    places = rng.permutation(max(size, len(picks)))[picks] % size, picks // _RANDOM_DOCUMENTS
+    others = sparse.csr_array((np.ones(len(picks)), places), (size, n_topics - anchored.shape[1]))
+    seeds = sparse.coo_array((sparse.hstack([anchored, others]).T.tocsr() @ sample).T)
+    seeds.data /= np.bincount(seeds.col, seeds.data)[seeds.col]
+    return seeds
+
+
+def near_corpus(documents: Documents, seeds: sparse.coo_array, rng: np.random.Generator) -> Counts:
+    """Each topic is mostly the corpus's term frequencies, with its seed and a little noise."""
+    counts, frequencies = Counts.zeros(*seeds.shape), documents.frequencies
+    seeded = SEED_SHARE * seeds.data
+    common = (1 - SEED_SHARE) * frequencies / frequencies.sum()
+    sums = counts.n_topics * common + np.bincount(seeds.row, seeded, len(common))
+    to_counts = np.divide(frequencies, sums, out=np.zeros_like(sums), where=sums > 0)
+    noise = rng.uniform(0.95, 1.05, (_TILE, counts.n_topics)).astype(np.float32)
+    level = (common * to_counts).astype(np.float32)[:, None]
+    for start in range(0, len(level), _TILE):
+        rows = slice(start, start + _TILE)
+        np.multiply(level[rows], noise[: len(level[rows])], out=counts.values[rows])
+    counts.values[seeds.row, seeds.col] += seeded * to_counts[seeds.row]
+    counts.settle()
+    return counts
+
+
+def near_flat(documents: Documents, seeds: sparse.coo_array, rng: np.random.Generator) -> Counts:
+    """Hoffman's Gamma(100, 0.01) start with the seeds: under his update, no term may begin at 0."""
+    counts = Counts.zeros(*seeds.shape)
+    for start in range(0, documents.n_terms, _TILE):
+        rows = counts.values[start : start + _TILE]
+        rows[:] = rng.standard_gamma(100, rows.shape, np.float32) / 100
+    counts.values[seeds.row, seeds.col] += seeds.data * documents.n_terms
+    counts.settle()
+    return counts

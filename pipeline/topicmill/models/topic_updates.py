@@ -1,0 +1,103 @@
+"""Three ways for topics to take in a step's expected counts."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from topicmill.models.counts import Counts
+from topicmill.models.documents import Documents
+from topicmill.models.schedule import Batching, Step, fixed_batches, growing_batches
+from topicmill.runtime.workers import Threads
+from topicmill_kernels.lanes import Doubles
+from topicmill_kernels.shards import Block
+
+ENTRIES_PER_TOPIC = 50_000
+WINDOW, WINDOW_LEAST, WINDOW_MOST = 0.02, 100_000, 0.25
+
+
+@dataclass(frozen=True)
+class Past:
+    """Training before this run: its steps, the entries it visited, and the data not here now."""
+
+    steps: int = 0
+    visited: int = 0
+    other_entries: int = 0
+    other_documents: int = 0
+
+
+class TopicUpdate(Protocol):
+    batching: Batching
+
+    def merge(self, block: Block, step: Step, threads: Threads) -> None: ...
+
+    def finish(self, step: Step) -> None: ...
+
+
+class WindowedAverage:
+    """Each term's p(topic | term) is an average over its recent tokens.
+
+    A rare term thus learns at once from each sighting, while a common one is steady. The window
+    grows with the square of the `age`, so that topics move freely at first and then settle.
+    """
+
+    def __init__(
+        self,
+        counts: Counts,
+        documents: Documents,
+        frequencies: Doubles,
+        batch_size: int | None,
+        past: Past,
+    ) -> None:
+        self.counts, self.frequencies, self.past = counts, frequencies, past
+        self.batching = (
+            fixed_batches(batch_size) if batch_size else growing_batches(documents, past.visited)
+        )
+        self.entries = documents.entries(documents.split.train) + past.other_entries
+        self.unit = min(self.entries, ENTRIES_PER_TOPIC * counts.n_topics)
+
+    def age(self, step: Step) -> float:
+        """Passes so far; in a large corpus, in units of what is enough to tell the topics apart."""
+        return (self.past.visited + step.seen) / self.unit
+
+    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+        visited = self.past.visited + step.seen + step.entries
+        window = min(max(WINDOW * visited**2 / self.unit, WINDOW_LEAST), WINDOW_MOST * visited)
+        self.counts.blend(block, threads, self.frequencies, min(window / self.entries, 1.0))
+
+    def finish(self, step: Step) -> None:
+        pass
+
+
+class RobbinsMonro:
+    """Hoffman's update: lambda = (1 - rho) lambda + rho (eta + D / batch size * expected counts).
+
+    With rho = (tau + t)^-kappa. Batch EM is the case of one batch and kappa = 0.
+    """
+
+    def __init__(
+        self, counts: Counts, documents: Documents, size: int, kappa: float, tau: float, past: Past
+    ) -> None:
+        self.counts, self.kappa, self.tau = counts, kappa, tau + past.steps
+        self.batching = fixed_batches(size)
+        self.n_documents = len(documents.split.train) + past.other_documents
+        self._pending: Counts | None = None
+
+    def rate(self, step: Step) -> float:
+        return (self.tau + step.index) ** -self.kappa
+
+    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+        rho = self.rate(step)
+        gain = rho * self.n_documents / len(step.documents)
+        if len(step.blocks) == 1:
+            self.counts.decay(1 - rho)
+            self.counts.add(block, threads, gain)
+            return
+        if self._pending is None:  # the step's later blocks must see the same topics
+            self._pending = Counts.of(self.counts.values)
+            self._pending.decay((1 - rho) * float(self.counts.factor))
+        self._pending.add(block, threads, gain)
+
+    def finish(self, step: Step) -> None:
+        if self._pending is not None:
+            for name, array in self._pending.state().items():
+                self.counts.state()[name][...] = array
+            self._pending = None

@@ -1,0 +1,137 @@
+"""A trained model with what it needs to stand alone: its vocabulary, settings and origin."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from topicmill.errors import TopicmillError
+from topicmill.models.contract import Model
+from topicmill.models.kinds import model_class
+from topicmill.models.schedule import History
+from topicmill.settings.models import KINDS, ModelSettings
+from topicmill_kernels.lanes import Offsets
+
+if TYPE_CHECKING:
+    from topicmill.store.corpus_lexicon import Lexicon
+    from topicmill.store.output import Draft, PathLike
+    from topicmill.text.vectorizer import Vectorizer
+
+KIND = "model"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a model trained on: all but the first `test` and last `validation` rows of `corpus`.
+
+    `corpus` and `started_from` are fingerprints. `documents` and `entries` are those trained on,
+    and `visited` counts entries again on each pass.
+    """
+
+    corpus: str | None
+    test: int
+    validation: int
+    documents: int
+    entries: int
+    visited: int
+    steps: int
+    started_from: str | None
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model fitted to a bare matrix has no `lexicon` and no `document_frequencies`."""
+
+    kind: str
+    model: Model
+    settings: ModelSettings
+    history: History
+    provenance: Provenance
+    lexicon: Lexicon | None
+    document_frequencies: Offsets | None
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.model.counts.table)
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The terms, or the column numbers of a bare matrix."""
+        return list(self.lexicon.forms if self.lexicon else map(str, range(self.n_terms)))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the parameters and the terms."""
+        digest = hashlib.sha256("\n".join([self.kind, *self.vocabulary]).encode())
+        for _, array in sorted(self.model.arrays().items()):
+            for start in range(0, len(rows := np.atleast_1d(array)), 4096):
+                digest.update(rows[start : start + 4096].tobytes())
+        return digest.hexdigest()
+
+    def count(self, texts: list[str]) -> sparse.csr_matrix:
+        """Count `texts` as the corpus was counted."""
+        return self._vectorizer.counts(texts)
+
+    @cached_property
+    def _vectorizer(self) -> Vectorizer:
+        from topicmill.text.vectorizer import Vectorizer
+
+        if self.lexicon is None:
+            raise TopicmillError(
+                "this model was fitted to a matrix, so it has no vocabulary to read text with. "
+                "Pass counts, or fit it to a corpus from topicmill.ingest."
+            )
+        return Vectorizer(self.lexicon.keys, **self.lexicon.text_rules)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_vectorizer"}
+
+    def write(self, draft: Draft) -> None:
+        from topicmill.store.arrays import write_array
+
+        arrays = self.model.arrays()
+        for name, array in arrays.items():
+            write_array(draft.group, f"parameters/{name}", array)
+        if self.lexicon is not None and self.document_frequencies is not None:
+            self.lexicon.write(draft.group)
+            write_array(draft.group, "terms/documents", self.document_frequencies)
+        draft.details.update(
+            model=self.kind,
+            topics=self.model.n_topics,
+            terms=self.n_terms,
+            parameters=list(arrays),
+            has_lexicon=self.lexicon is not None,
+            settings=self.settings.model_dump(mode="json"),
+            history=asdict(self.history),
+            trained_on=asdict(self.provenance),
+            fingerprint=self.fingerprint,
+        )
+
+    @classmethod
+    def read(cls, path: PathLike) -> Trained:
+        from topicmill.store.arrays import open_group, read_array
+        from topicmill.store.corpus_lexicon import Lexicon
+        from topicmill.store.location import Location
+        from topicmill.store.output import read_manifest
+
+        manifest, group = read_manifest(path, KIND), open_group(Location(path).url)
+        kind, has_lexicon = manifest["model"], manifest["has_lexicon"]
+        if kind not in KINDS:
+            raise TopicmillError(f"{Location(path)} is a {kind} model. Upgrade topicmill for it.")
+        arrays = {name: read_array(group, f"parameters/{name}") for name in manifest["parameters"]}
+        trained = cls(
+            kind,
+            model_class(kind).from_arrays(arrays),
+            KINDS[kind].parse(manifest["settings"]),
+            History.parse(manifest["history"]),
+            Provenance(**manifest["trained_on"]),
+            Lexicon.read(group) if has_lexicon else None,
+            read_array(group, "terms/documents") if has_lexicon else None,
+        )
+        vars(trained)["fingerprint"] = manifest["fingerprint"]  # fills the cached property
+        return trained

@@ -1,0 +1,28 @@
+"""Ingest on the cluster that suits it."""
+
+from collections.abc import Sequence
+
+from dask.system import CPU_COUNT
+
+from topicmill.corpus import Paths, ingest, is_ingested, suits_processes
+from topicmill.runtime.progress import log
+from topicmill.settings.compute import ComputeSettings
+from topicmill.settings.ingest import IngestSettings
+
+
+def ingest_sources(
+    sources: Sequence[str],
+    output: str,
+    settings: IngestSettings,
+    compute: ComputeSettings,
+    *,
+    overwrite: bool,
+) -> None:
+    paths = Paths(sources)
+    if is_ingested(paths, output, settings, overwrite=overwrite):
+        log.info("the corpus is already there")
+        return
+    from topicmill.runtime.cluster import cluster
+
+    with cluster(compute, processes=suits_processes(paths, settings, compute.workers or CPU_COUNT)):
+        ingest(paths, output, overwrite=overwrite, **settings.model_dump(exclude_unset=True))
