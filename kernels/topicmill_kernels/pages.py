@@ -145,6 +145,8 @@ def scan_pages(xml: Bytes, pages: Positions, work: Positions) -> tuple[int, int,
                         column = TEXT if name == _TEXT else REVISION_ID if name == _ID else -1
                         column = TIME if name == _TIMESTAMP else MODEL if name == _MODEL else column
                     if column >= 0:
+                        if row[column]:  # two pages have lost the tags between them
+                            return count, start, False
                         row[column], row[column + 1] = contents[depth], max(start, contents[depth])
         start = find(xml, LESS, close + 1, size)
     return count, -1, depth > 0

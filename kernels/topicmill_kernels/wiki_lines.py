@@ -72,7 +72,7 @@ def _variant(text: Bytes, start: int, stop: int) -> tuple[int, int, int]:
     """For -{flags|code:first;code:second}-: where the first starts and stops, and the end."""
     limit = find(text, OPEN_BRACE, start, min(stop, start + _LONGEST_VARIANT))
     close = find(text, CLOSE_BRACE, start, limit)
-    if close == limit:
+    if close == limit or peek(text, close + 1) != HYPHEN:
         return start, start, start
     end = min(close + 2, stop)
     pipe = find(text, PIPE, start, close)
@@ -156,7 +156,7 @@ def _line(text: Bytes, names: Names, i: int, stop: int, cells: int, out: Bytes, 
             byte = SPACE
         elif byte == _I:
             is_isbn = following == _S and peek(text, i + 1) == _B and peek(text, i + 2) == _N
-            if is_isbn and DIGITS[peek(text, i + 4)]:
+            if is_isbn and DIGITS[peek(text, i + 6)] | DIGITS[peek(text, i + 4)]:
                 i, byte = i + 3, SPACE
         elif _BRACKETS[byte]:
             byte = SPACE

@@ -170,6 +170,14 @@ def _template(out: Bytes, names: Names, start: int, stop: int) -> int:
 
 
 @lean_helper
+def _is_file_name(out: Bytes, names: Names, start: int, stop: int) -> bool:
+    dot = stop - 1
+    while dot > max(start, stop - 10) and out[dot] != _DOT:
+        dot -= 1
+    return meaning(names, FILE_TYPE, out, dot, stop) != 0
+
+
+@lean_helper
 def _link_prefix(out: Bytes, names: Names, start: int, stop: int) -> tuple[int, int]:
     """The meaning of the prefix of the link in out[start:stop], and where the prefix ends."""
     stop = find(out, PIPE, start, min(stop, start + 400))
@@ -178,11 +186,8 @@ def _link_prefix(out: Bytes, names: Names, start: int, stop: int) -> tuple[int, 
         return ZERO, start
     role = meaning(names, PREFIX, out, start, colon)
     if role == 0:
-        dot = stop - 1
-        while dot > colon and out[dot] != _DOT:
-            dot -= 1
         code_end = skip(out, LETTERS, start, colon)
-        if meaning(names, FILE_TYPE, out, dot, stop):  # whatever this wiki calls its files
+        if _is_file_name(out, names, colon, stop):  # whatever this wiki calls its files
             role = FILE_PREFIX
         elif 2 <= code_end - start <= 3 and skip(out, _CODE, code_end, colon) == colon:
             is_lower = out[start] >= 97 and (code_end == colon or out[code_end + 1] >= 97)
@@ -203,7 +208,8 @@ def _is_file_option(out: Bytes, names: Names, start: int, stop: int) -> bool:
         return rest == stop or meaning(names, FILE_OPTION, out, rest, stop) != 0
     if rest < stop and DIGITS[out[rest]] and stop - rest < 6:  # "upright 1.5"
         stop = word_end
-    return meaning(names, FILE_OPTION, out, start, stop) != 0
+    is_keyword = meaning(names, FILE_OPTION, out, start, stop) != 0
+    return is_keyword or _is_file_name(out, names, start, stop)
 
 
 @lean_helper

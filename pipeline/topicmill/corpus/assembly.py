@@ -188,7 +188,7 @@ def _write_matrix(
     group, total = root.create_group("X", attributes=layout), int(indptr[-1])
     write_array(group, "indptr", indptr)
     for name in ("indices", "data"):
-        create_array(group, name, (total,), np.int32, (min(total, CHUNK_ENTRIES),))
+        create_array(group, name, (total,), np.int32, (min(total, CHUNK_ENTRIES),), ("zstd", 2))
     tasks = []
     for start, stop in _ranges(total, CHUNK_ENTRIES, _MOST_CHUNKS_OF_ENTRIES, workers):
         first, end = np.searchsorted(indptr, start, "right") - 1, np.searchsorted(indptr, stop)

@@ -4,7 +4,6 @@ import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-
 from topicmill.corpus.assembly import assemble
 from topicmill.corpus.counting import Counting
 from topicmill.corpus.origin import Origin, locate
@@ -34,8 +33,8 @@ from topicmill.store.output import Draft, PathLike, digest, drafting, is_finishe
 from topicmill.text.alphabet import normalise_words
 from topicmill.text.terms import function_words, stemmer
 
-_WORTH_PROCESSES = 500 << 20  # bytes of text
-_MOST_THREADS = 2  # about a third of the work holds the GIL
+# Bytes of text. About a fifth of the work holds the GIL, which costs more with each core.
+_WORTH_PROCESSES_ON_TWO_CORES = 2 << 30
 
 
 def ingest(
@@ -76,8 +75,8 @@ def is_ingested(
 def suits_processes(source: Any, settings: IngestSettings, cores: int) -> bool:
     """Whether local worker processes would repay the seconds that they take to start."""
     origin = locate(source, settings)
-    is_large = isinstance(origin, Origin) and origin.text_bytes > _WORTH_PROCESSES
-    return is_large and cores > _MOST_THREADS
+    size = origin.text_bytes if isinstance(origin, Origin) else 0
+    return size * min(cores - 1, 8) > _WORTH_PROCESSES_ON_TWO_CORES
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from topicmill_kernels.spans import Positions, offsets_of
 
 # A part that cannot be cut, such as a gzip file, ends a shard whenever one of these is reached.
 MOST_ENTRIES, MOST_WORDS, MOST_ROWS = 12_000_000, 3_000_000, 200_000
-_EXPECTED_WORDS = 500_000
+_EXPECTED_WORDS = 100_000
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,8 @@ class _OpenShard:
         has_headings = self.counting.settings.split == "sections"
         edges = cut.edges.tolist()
         for owner, start, stop in zip(cut.owners.tolist(), edges[:-1], edges[1:], strict=True):
+            heading, start = pieces.heading(text, start, stop) if has_headings else ("", start)
             row = fields[owner] | {"excerpt": pieces.excerpt(text, start, stop)}
-            if has_headings and (heading := pieces.heading(text, start, stop)):
+            if heading:
                 row["title"] = f"{row['title']} § {heading}" if row.get("title") else heading
             yield row

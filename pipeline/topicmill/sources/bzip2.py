@@ -21,6 +21,7 @@ _HEADER = re.compile(rb"BZh[1-9]")
 _READ_BYTES = 2 << 20
 _LONGEST_BLOCK = 4 << 20  # twice what the format can reach
 _MOST_CHANCE_MARKS = 3  # in one block
+_readers: set[object] = set()  # at work in this process
 
 
 def _byte_pairs() -> dict[int, list[tuple[int, int]]]:
@@ -97,7 +98,7 @@ def _as_stream(block: _Segment) -> bytes:
     return b"".join((b"BZh9", aligned[: size // 8], ending))
 
 
-def _decode(segment: _Segment) -> bytes | None:
+def _decode(segment: _Segment, room: memoryview) -> bytes | None:
     """A segment's text, which is empty for the end of a stream; None if it is not what it seems."""
     if segment.mark == _END:
         after = (segment.start % 8 + _MARK_BITS + _CRC_BITS + 7) // 8
@@ -107,8 +108,11 @@ def _decode(segment: _Segment) -> bytes | None:
     if segment.is_last:
         return None
     try:
-        with indexed_bzip2.open(io.BytesIO(_as_stream(segment)), parallelization=1) as stream:
-            return stream.read()
+        # Only its parallel decoder lets go of the GIL, and that is a fifth slower on one block.
+        threads = 2 if len(_readers) > 1 else 1
+        with indexed_bzip2.open(io.BytesIO(_as_stream(segment)), parallelization=threads) as stream:
+            size = stream.readinto(room)  # twice as fast as read(), which faults in new pages
+            return bytes(room[:size]) + (stream.read() if size == len(room) else b"")
     except (RuntimeError, ValueError, IndexError):
         return None
 
@@ -118,8 +122,16 @@ def blocks(file: SourceFile, start: int, stop: int) -> Iterator[tuple[bytes, int
 
     The caller stops reading some way past `stop`.
     """
+    _readers.add(reader := object())
+    try:
+        yield from _checked_blocks(file, start, stop)
+    finally:
+        _readers.remove(reader)
+
+
+def _checked_blocks(file: SourceFile, start: int, stop: int) -> Iterator[tuple[bytes, int]]:
     sure = start == 0  # elsewhere the first mark may be chance; the range before checks it
-    expected = 32
+    expected, room = 32, memoryview(bytearray(_LONGEST_BLOCK))
     pending: list[_Segment] = []
     for segment in _segments(file, start, stop):
         if start == 0 and expected == 32 and segment.start != expected:
@@ -127,7 +139,7 @@ def blocks(file: SourceFile, start: int, stop: int) -> Iterator[tuple[bytes, int
         expected = segment.stop
         pending = [*(earlier + segment for earlier in pending), segment]
         for candidate in pending[:1] if sure else pending:
-            if (text := _decode(candidate)) is not None:
+            if (text := _decode(candidate, room)) is not None:
                 yield text, candidate.start // 8
                 sure, pending = True, []
                 break

@@ -22,6 +22,16 @@ _UNIX_SECONDS = (1e8, 1e10)  # 1973 to 2286
 _EPOCH = datetime(1970, 1, 1)
 
 
+class _Calendar(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """Texts are from the past, so two digits mean the latest such year that has begun."""
+        now = date.today().year
+        return year if century_specified or year > 99 else now - (now - year) % 100
+
+
+_CALENDAR = _Calendar()
+
+
 def parse_timestamps(stamps: Sequence[str]) -> NDArray[np.datetime64]:
     """MediaWiki's timestamps, which are ISO 8601 in UTC."""
     try:
@@ -116,17 +126,24 @@ def _moment(text: str, order: str) -> datetime:
         parts = dict(zip("ymd" if len(found[1]) > 2 else order, found.group(1, 3, 4), strict=True))
         if len(parts["y"]) not in (2, 4):
             raise ValueError(text)
-        year = int(parts["y"])
-        year += 0 if len(parts["y"]) == 4 else 1900 if year >= 69 else 2000  # as POSIX has it
+        year = _CALENDAR.convertyear(int(parts["y"]), len(parts["y"]) == 4)
         text = f"{date(year, int(parts['m']), int(parts['d']))}{found[5]}"
     try:
         return datetime.fromisoformat(text)
     except ValueError:
         # What the text leaves out comes from the default, so two defaults reveal a missing year.
-        one, other = (parser.parse(text, datetime(year, 1, 1), ignoretz=False) for year in (4, 8))
-        if one != other or (_NUMBER.fullmatch(text) and len(text) < 4):
+        one, other = (
+            parser.parse(text, _CALENDAR, default=datetime(year, 1, 1), tzinfos=_offset_alone)
+            for year in (4, 8)
+        )
+        if one != other or text.isdecimal():
             raise
         return one
+
+
+def _offset_alone(name: str | None, offset: int | None) -> int | None:
+    """A zone's name would mean different things on different machines."""
+    return offset
 
 
 def _seconds(moment: datetime) -> int:

@@ -94,9 +94,9 @@ class SourceFile:
 
     def chunks(self, size: int = 1 << 20) -> Iterator[tuple[bytes, int]]:
         """The decompressed bytes from the start, each with how far the stored file was read."""
+        opener = _OPENERS.get(self.compression or "")
         with reaching(self.name), self._open() as stored:
-            stream: Any = _OPENERS[self.compression](stored) if self.compression else stored
-            read = stream.read1 if self.compression else stream.read
+            read = opener(stored).read1 if opener else stored.read
             try:
                 while data := read(size):
                     yield data, stored.tell()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from topicmill_kernels.spans import Strings
 
-BATCH_BYTES = 2 << 20
+BATCH_BYTES = 1 << 20
 LONGEST_RECORD = 256 << 20
 
 # A document's metadata. "id" and "title" are standard, and WHEN holds what dates it.

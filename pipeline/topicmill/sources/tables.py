@@ -1,5 +1,6 @@
 """JSON Lines, Parquet, and tables in memory."""
 
+import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,7 +47,8 @@ class JsonLinesPart:
 def json_columns(file: SourceFile, settings: IngestSettings) -> Columns | None:
     """The columns that a file's first rows have, or None if it has no rows."""
     names: dict[str, None] = {}
-    for count, row in enumerate(_json_rows(ByteRange(file, 0, file.size, True), Notes())):
+    whole = ByteRange(file, 0, file.size, settings.allow_truncated)
+    for count, row in enumerate(_json_rows(whole, Notes())):
         names |= dict.fromkeys(row)
         if count == _SAMPLE_ROWS:
             break
@@ -69,22 +71,22 @@ def json_array(file: SourceFile) -> list[Fields]:
 def _json_rows(source: ByteRange, notes: Notes) -> Iterator[Fields]:
     lines_before = 0
     for records in source.records(b"\n", notes):
-        lines = records.data.split(b"\n")
+        lines = io.BytesIO(records.data).readlines()  # several times as fast as split
         for index, line in enumerate(lines):
             try:
-                row = _as_row(_loads(line)) if line and not line.isspace() else None
+                row = _as_row(_loads(line)) if not line.isspace() else None
             except (ValueError, RecursionError) as error:
                 if source.allow_truncated and records.is_last and index == len(lines) - 1:
                     notes.truncated.add(source.file.name)
                     return
-                offset = sum(map(len, lines[:index])) + index
+                offset = sum(map(len, lines[:index]))
                 raise _bad_line(records, offset, lines_before + index + 1, error) from None
             if row:
                 yield row
-        lines_before += len(lines) - 1
+        lines_before += len(lines) - (not records.data.endswith(b"\n"))
 
 
-def _loads(line: bytes | bytearray) -> Any:
+def _loads(line: bytes) -> Any:
     try:
         return from_json(line, cache_strings="keys")
     except ValueError:  # it refuses half a surrogate pair, which text cut at a fixed length has

@@ -107,9 +107,9 @@ class Corpus:
     @cached_property
     def times(self) -> NDArray[Any] | None:
         """For each row: datetime64[s] with NaT, float64 with NaN, or an int64 page id."""
-        return (
-            self.column("id" if self.time_kind == "order" else "time") if self.time_kind else None
-        )
+        if self.time_kind == "order":
+            return self.column("parent" if "parent" in self.columns else "id")
+        return self.column("time") if self.time_kind else None
 
     @property
     def columns(self) -> list[str]:

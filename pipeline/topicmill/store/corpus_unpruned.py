@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from topicmill.store.arrays import open_group, read_array, write_array
+from topicmill.store.arrays import create_array, open_group, read_array, write
 from topicmill.store.location import Location
 
 UNPRUNED = "unpruned"
@@ -21,7 +21,13 @@ class _Arrays:
     def write(self, corpus: str, name: str) -> None:
         group = open_group(f"{corpus}/{UNPRUNED}/{name}", writable=True)
         for field in fields(self):
-            write_array(group, field.name, getattr(self, field.name))
+            values = getattr(self, field.name)
+            blosc = ("zstd", 1) if values.dtype == np.uint8 else ("lz4", 3)
+            write(
+                create_array(group, field.name, values.shape, values.dtype, None, blosc),
+                ...,
+                values,
+            )
 
     @classmethod
     def read(cls, corpus: str, name: str) -> Self:

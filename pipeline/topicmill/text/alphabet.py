@@ -34,6 +34,8 @@ _ELISIONS = {
     "it": "l|d|c|m|n|s|t|v|un|all|dall|dell|nell|sull|coll|quell|quest|anch|senz",
     "ca": "l|d|m|n|s|t",
 }
+_VOWELS_AM = {"\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}  # NFKC splits Thai's and Lao's
+_ROMAN_NUMERAL = re.compile(r"^[IVX]+\b", re.MULTILINE)
 _DOTLESS_I = ("tr", "az", "crh", "gag")
 
 
@@ -60,11 +62,14 @@ def normalise(lines: str, language: str) -> str:
     if not lines.isascii():
         lines = unicodedata.normalize("NFKC", _INVISIBLE.sub("", lines))
         lines = lines.replace("’", "'").replace("ʼ", "'").replace("İ", "i")
+        for parts, whole in _VOWELS_AM.items():
+            lines = lines.replace(parts, whole)
         if "\u200c" in lines:
             lines = _NON_JOINER.sub("", lines)
         if "\u0301" in lines or "\u0300" in lines:
             lines = _STRESS.sub("", lines)
     if language in _DOTLESS_I:
+        lines = _ROMAN_NUMERAL.sub(lambda numeral: numeral[0].lower(), lines)
         return _SUFFIX.sub("", lines.replace("I", "ı").lower())
     lines = lines.lower()
     if language in _ELISIONS:

@@ -38,7 +38,7 @@ def _names(namespaces: Namespaces) -> code.Names:
         (code.TAG, code.BLOCK_TAG, known.BLOCK_TAGS),
         (code.TAG, code.HIDDEN_TAG, known.HIDDEN_TAGS),
         (code.TAG, code.LITERAL_TAG, ["nowiki"]),
-        (code.TAG, code.GALLERY_TAG, ["gallery"]),
+        (code.TAG, code.GALLERY_TAG, ["gallery", "imagemap"]),
         (code.TEMPLATE, code.SHOWS_FIRST, known.TEMPLATES_SHOWING_FIRST),
         (code.TEMPLATE, code.SHOWS_LAST, known.TEMPLATES_SHOWING_LAST),
         (code.TEMPLATE, code.SHOWS_ALL, known.TEMPLATES_SHOWING_ALL),

@@ -17,7 +17,7 @@ BLOCK_TAGS = _names("""
 
 # What stands between these and their closing tags is no prose.
 HIDDEN_TAGS = _names("""
-    categorytree ce charinsert chem dynamicpagelist graph hiero imagemap includeonly indicator
+    categorytree ce charinsert chem dynamicpagelist graph hiero includeonly indicator
     inputbox mapframe maplink math pre ref references rp rt score script source style
     syntaxhighlight templatedata templatestyles timeline
 """)

@@ -74,8 +74,9 @@ def excerpt(text: bytes, start: int, stop: int) -> str:
     return words[: end if end > 0 else EXCERPT_CHARACTERS - 1] + "…"
 
 
-def heading(text: bytes, start: int, stop: int) -> str:
-    """The heading with which the section in text[start:stop] opens, if it has one."""
+def heading(text: bytes, start: int, stop: int) -> tuple[str, int]:
+    """The heading with which the section in text[start:stop] opens, if any, and where it ends."""
     if not (text.startswith(bytes([SECTION_MARK]), start, stop) or _HEADING.match(text, start)):
-        return ""
-    return excerpt(text, start, text.find(b"\n", start, stop) % (stop + 1)).lstrip("# ")
+        return "", start
+    end = text.find(b"\n", start, stop) % (stop + 1)
+    return excerpt(text, start, end).lstrip("# "), end

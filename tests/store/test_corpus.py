@@ -1,0 +1,69 @@
+import pickle
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import zarr
+from scipy import sparse
+
+from ingest_builders import random_texts
+from topicmill.corpus import ingest
+from topicmill.errors import TopicmillError
+from topicmill.store.corpus import open_corpus
+from topicmill.store.corpus_lexicon import Lexicon
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("topicmill.corpus.assembly.CHUNK_ENTRIES", 1000)
+        return ingest(
+            random_texts(700, 20), tmp_path_factory.mktemp("stored") / "corpus", stem=True
+        )
+
+
+def test_rows_are_those_that_plain_zarr_reads(corpus):
+    group = zarr.open_group(corpus.path, mode="r")["X"]
+    arrays = tuple(group[name][:] for name in ("data", "indices", "indptr"))
+    whole = sparse.csr_matrix(arrays, shape=group.attrs["shape"])
+    for start, stop in [(0, 700), (0, 0), (5, 6), (33, 410), (699, 9999), (700, 700), (9, 3)]:
+        rows = corpus.rows(start, stop)
+        assert rows.dtype == rows.indices.dtype == np.int32
+        assert (rows != whole[start:stop]).nnz == 0
+    assert corpus.split.n_test and corpus.split.n_validation
+
+
+def test_a_pickle_holds_no_arrays(corpus):
+    corpus.to_scipy(), corpus.vocabulary
+    assert len(pickle.dumps(corpus)) < 5000
+    assert pickle.loads(pickle.dumps(corpus)).vocabulary == corpus.vocabulary
+
+
+def test_the_lexicon_outlives_the_corpus(corpus, tmp_path):
+    group = zarr.create_group(tmp_path / "model")
+    corpus.lexicon.write(group)
+    assert Lexicon.read(group) == corpus.lexicon
+    assert corpus.lexicon.keys != corpus.lexicon.forms
+
+
+@pytest.mark.parametrize("damage", ["delete", "flip", "cut"])
+def test_a_damaged_chunk_is_an_error(corpus, tmp_path, damage):
+    chunk = shutil.copytree(corpus.path, tmp_path / "copy") / "X" / "indices" / "c" / "2"
+    content = bytearray(chunk.read_bytes())
+    content[40] ^= 1
+    if damage == "delete":
+        chunk.unlink()
+    else:
+        chunk.write_bytes(content if damage == "flip" else content[:2])
+    with pytest.raises(TopicmillError, match="damaged"):
+        open_corpus(tmp_path / "copy").to_scipy()
+
+
+def test_opening_needs_no_heavy_library(corpus):
+    code = (
+        f"import sys, topicmill.store.corpus as c; c.open_corpus({corpus.path!r}).rows(0, 5);"
+        "sys.exit(str({'pandas', 'icu4py', 'mwxml', 'numba'} & set(sys.modules) or '') or 0)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
