@@ -242,3 +242,11 @@ def test_real_dumps(name, articles, tmp_path):
     assert not {"ref", "px", "jpg", "nbsp", "http", "thumb", "align"} & set(
         corpus.vocabulary[:2000]
     )
+
+
+def test_a_stub_among_the_parts_makes_no_dates_of_last_edits(tmp_path):
+    stub = page(1, revisions=[revision(""), revision("")]).replace("<text ", '<text bytes="9" ')
+    sources = [saved(tmp_path / "stub.xml", dump([stub])), saved(tmp_path / "pages.xml", XML)]
+    assert ingest(sources, tmp_path / "corpus").time_kind == "order"
+    with pytest.raises(TopicmillError, match="--time names a table's column"):
+        ingest(sources, tmp_path / "other", time="timestamp")

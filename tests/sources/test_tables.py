@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -67,6 +68,8 @@ def test_a_data_frame_keeps_its_columns(clean):
         ("a.csv", "sep=;\nDrinks, by date;;;;\n\n" + table(delimiter=";") + ";;;;\n\n", {}),
         ("a.csv", table().replace("id,title", " ID, Title").replace(",text", ",TEXT "), {}),
         ("a.csv", table().replace("2024-01-31", "31/1/2024").replace("2023-02-01", "1/2/23"), {}),
+        ("a.csv", table() + "Total,,,15,\n", {}),
+        ("a.csv", re.sub("20..-..-..", lambda day: day[0].replace("-", ""), table()), {}),
         ("a.tsv", table(delimiter="\t"), {}),
         ("a.txt", table(delimiter="\t").encode("utf-16"), {"text": "text"}),
         ("a.data", table().replace(",text", ",speech"), {"format": "csv", "text": "Speech"}),
@@ -155,7 +158,8 @@ def test_a_folder_of_text_files(tmp_path):
     saved(tmp_path / "in" / "news" / "4711", "bare")
     saved(tmp_path / "in" / "cover.png", b"\x89PNG")
     saved(tmp_path / "in" / ".git" / "HEAD", "hidden")
-    corpus = ingest(tmp_path / "in", tmp_path / "corpus", **KEEP_ALL)
+    for _ in range(2):
+        corpus = ingest(tmp_path / "in", tmp_path / "in" / "corpus", **KEEP_ALL)
     assert list(bags(corpus).items()) == [
         ("9.txt", {"nine": 1}), ("10.txt", {"ten": 1, "café": 1}), ("news/4711", {"bare": 1}),
     ]  # fmt: skip

@@ -108,7 +108,7 @@ def assemble(
         write_array(root, f"documents/{name}", values)
         kind = str(reading.time_kind) if name == "time" else "integer"
         columns.append(Column(name, kind, name))
-    if _is_date_text(reading) and reading.time_column != "source_time":
+    if _repeats_time(reading) and reading.time_column != "source_time":
         columns.append(Column(str(reading.time_column), "date", "time"))
     digests += [_hash(values) for values in (indptr, *from_census.values())]
     split = Split.of(hashes[order])
@@ -238,7 +238,7 @@ def _columns(reading: Reading, is_split: bool) -> list[Column]:
     kinds = {"id": "integer"} | dict(reading.kinds)
     if is_split:
         kinds |= {"id": "text", "parent": kinds["id"]}
-    if _is_date_text(reading) or reading.time_column == "source_time":
+    if _repeats_time(reading) or reading.time_column == "source_time":
         del kinds[str(reading.time_column)]
     return [
         Column(name, kind, name if name in _OWN_ARRAYS else f"column-{place}")
@@ -246,11 +246,9 @@ def _columns(reading: Reading, is_split: bool) -> list[Column]:
     ]
 
 
-def _is_date_text(reading: Reading) -> bool:
-    """Whether the table's own column of times only spells the dates that "time" holds."""
-    return (
-        reading.time_kind == "date" and dict(reading.kinds).get(str(reading.time_column)) == "text"
-    )
+def _repeats_time(reading: Reading) -> bool:
+    """Whether the table's own column of times holds just what "time" does."""
+    return dict(reading.kinds).get(str(reading.time_column)) == "date"
 
 
 def _undated(times: NDArray[Any] | None) -> int:

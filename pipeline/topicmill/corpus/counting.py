@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicmill.corpus.metadata import Sorts, merge_sorts, sorts_of, to_records
+from topicmill.corpus.tasks import is_abandoned
 from topicmill.settings.ingest import IngestSettings
 from topicmill.sources.dates import parse_timestamps
 from topicmill.sources.parts import WHEN, Counts, Documents, Fields, Notes, Part
@@ -61,6 +62,8 @@ def _fill_shards(
 ) -> Iterator["_OpenShard"]:
     phrases, shard = phrase_table(counting.phrases), None
     for batch in batches:
+        if is_abandoned():  # one part can take an hour, if it cannot be cut
+            return
         if shard is None:
             tokenizer = Tokenizer(counting.language, phrases, min(size // 64, _EXPECTED_WORDS))
             shard = _OpenShard(counting, tokenizer)

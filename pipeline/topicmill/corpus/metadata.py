@@ -23,8 +23,8 @@ DTYPES = {"integer": np.int64, "date": np.int64, "number": np.float64, "boolean"
 
 _SORTS = {float: "number", bool: "boolean", type(None): "missing"}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
-_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
-_BLANK = ("", "NA", None)
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+|(\.[0-9]+)?[eE][-+][0-9]+)")
+_BLANK = ("", "NA", "NaN", "N/A", "n/a", "#N/A", None)
 
 Sorts = dict[str, set[str]]
 

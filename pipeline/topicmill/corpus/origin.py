@@ -12,6 +12,7 @@ from typing import Any
 from topicmill.errors import TopicmillError
 from topicmill.settings.ingest import IngestSettings
 from topicmill.sources import formats
+from topicmill.sources.columns import USUAL_NAMES
 from topicmill.sources.files import SourceFile, reaching
 from topicmill.sources.formats import Plan
 from topicmill.sources.parts import Fields
@@ -101,8 +102,7 @@ def find_files(pattern: str, encoding: str | None = None) -> list[SourceFile]:
         if place.fs.isfile(place.path):
             found = {place.path: place.fs.info(place.path)}
         elif place.fs.isdir(place.path):
-            below = place.fs.find(place.path, detail=True).items()
-            found = {p: info for p, info in below if "/." not in p.removeprefix(place.path)}
+            found = _documents_below(place.path, place.fs.find(place.path, detail=True))
         else:
             found = place.fs.glob(place.path, detail=True) if has_magic(place.path) else {}
         found = {p: place.fs.info(p) if info.get("islink") else info for p, info in found.items()}
@@ -123,6 +123,17 @@ def find_files(pattern: str, encoding: str | None = None) -> list[SourceFile]:
     if any(info.get("type") == "other" and not info.get("islink") for info in found.values()):
         raise TopicmillError(f"{place} is a pipe or a device, which cannot be read in parts.")
     return files
+
+
+def _documents_below(folder: str, found: dict[str, Any]) -> dict[str, Any]:
+    """Without hidden files, and without stores: the output may well lie in the same folder."""
+    groups = {path.removesuffix("zarr.json") for path in found if path.endswith("/zarr.json")}
+    stores = tuple(path for path in groups if f"{path[:-1].rpartition('/')[0]}/" not in groups)
+    return {
+        path: info
+        for path, info in found.items()
+        if "/." not in path.removeprefix(folder) and not path.startswith(stores)
+    }
 
 
 def _natural(path: str) -> list[Any]:
@@ -166,6 +177,11 @@ def _on_file_systems(patterns: list[str], settings: IngestSettings) -> Origin | 
     files = list(by_name.values())
     if settings.history and kind != "dump":
         raise TopicmillError("--history dates the pages of a dump. For a table, pass --time.")
+    for role in () if kind in formats.TABLES else USUAL_NAMES:
+        if getattr(settings, role) not in (None, "none"):
+            raise TopicmillError(
+                f"--{role} names a table's column, and the source's format is {kind}."
+            )
     return Origin(
         [str(Location(pattern)) for pattern in patterns],
         kind,

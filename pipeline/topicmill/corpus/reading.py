@@ -79,7 +79,7 @@ def read_source(origin: Origin, plan: Plan, counting: Counting, workers: Workers
         notes.skipped["without a word"] = sum(len(shard.rows_per_document) for shard in shards)
         what = "article text" if plan.site else "text"
         skipped = ", ".join(f"{count:,} {why}" for why, count in sorted((+notes.skipped).items()))
-        raise TopicmillError(f"{origin.label} has no {what}. Skipped: {skipped or 'nothing'}.")
+        raise TopicmillError(f"{origin.label} has no {what}.{skipped and f' Skipped: {skipped}.'}")
     rows_per_document = np.concatenate([shard.rows_per_document for shard in shards])
     document = np.repeat(np.arange(len(rows_per_document)), rows_per_document)
     is_repeat = np.zeros(len(rows_per_document), bool)
@@ -94,9 +94,13 @@ def read_source(origin: Origin, plan: Plan, counting: Counting, workers: Workers
             times = _earliest(ids, ids, times) if notes.has_history else times[:0]
     elif plan.time_column:
         times = parse_times(times.tolist(), plan.time_column, counting.settings.date_order)
-    time_kind = "order" if plan.site else None
+    time_kind, kinds = "order" if plan.site else None, _kinds(shards, plan, counting)
     if len(times) and not np.isnan(times).all():
         time_kind = "date" if times.dtype.kind == "M" else "number"
+        if plan.time_column and time_kind == "date":
+            are_years = np.array_equal(times, times.astype("datetime64[Y]"), equal_nan=True)
+            if kinds[plan.time_column] == "text" or not are_years:
+                kinds[plan.time_column] = "date"  # its spelling is of no more use
         times = (times.view(np.int64) if time_kind == "date" else times)[document]
     else:
         times = np.empty(0)
@@ -109,7 +113,7 @@ def read_source(origin: Origin, plan: Plan, counting: Counting, workers: Workers
         sorted(notes.truncated),
         time_kind,
         plan.time_column,
-        _kinds(shards, plan, counting),
+        list(kinds.items()),
         [(shard.name, len(shard.tokens), shard.n_words) for shard in shards],
     )
     tokens = np.concatenate([shard.tokens for shard in shards])
@@ -127,7 +131,7 @@ def _copy_shard(donor: str, corpus: str, name: str) -> None:
     Shard.read(donor, name).write(corpus, name)
 
 
-def _kinds(shards: list[ShardSummary], plan: Plan, counting: Counting) -> list[tuple[str, str]]:
+def _kinds(shards: list[ShardSummary], plan: Plan, counting: Counting) -> dict[str, str]:
     sorts = merge_sorts([shard.sorts for shard in shards])
     kinds = {name: kind_of(name, found) for name, found in sorts.items()}
     if plan.site:
@@ -136,7 +140,7 @@ def _kinds(shards: list[ShardSummary], plan: Plan, counting: Counting) -> list[t
         kinds["title"] = "text"
     if plan.format not in COUNTS:
         kinds["excerpt"] = "text"
-    return list(kinds.items())
+    return kinds
 
 
 def _superseded(ids: Positions, revisions: Positions) -> NDArray[np.bool_]:

@@ -8,6 +8,13 @@ from topicmill.runtime.progress import progress
 from topicmill.runtime.workers import Item, Result, Workers
 
 _ROUNDS_BETWEEN_REPORTS = 8
+_current = threading.local()
+
+
+def is_abandoned() -> bool:
+    """Whether the step that this task belongs to has failed or been interrupted."""
+    step = getattr(_current, "step", None)
+    return step is not None and step.stopped
 
 
 def run_tasks(
@@ -40,27 +47,28 @@ class _Watched:
     def __init__(self, function: Callable[[Any], Any], advance: Callable[[float], None]) -> None:
         self.func = getattr(function, "func", function)  # Dask names tasks by this
         self._function, self._advance = function, advance
-        self._changed, self._running, self._stopped = threading.Condition(), 0, False
+        self._changed, self._running, self.stopped = threading.Condition(), 0, False
 
     def __call__(self, weighted: tuple[Any, float]) -> Any:
         with self._changed:
-            if self._stopped:
+            if self.stopped:
                 return None
             self._running += 1
-        succeeded = False
+        _current.step, succeeded = self, False
         try:
             result = self._function(weighted[0])
             succeeded = True
             return result
         finally:
+            _current.step = None
             with self._changed:
                 self._running -= 1
-                self._stopped |= not succeeded
+                self.stopped |= not succeeded
                 self._advance(weighted[1])
                 self._changed.notify_all()
 
     def stop(self) -> None:
         """Wait for running tasks, which would otherwise write into an output being removed."""
         with self._changed:
-            self._stopped = True
+            self.stopped = True
             self._changed.wait_for(lambda: not self._running)

@@ -61,9 +61,9 @@ class Columns:
         renamed: dict[str, str] = {}
         for row in rows:
             text = row.get(self.text)
-            fields = {"id": row.get(self.id)} if self.id else {}
+            fields = {"id": _tidy(row.get(self.id))} if self.id else {}
             if self.title:
-                fields["title"] = row.get(self.title)
+                fields["title"] = _tidy(row.get(self.title))
             if self.time:
                 fields[WHEN] = row.get(self.time)
             for name, value in row.items():
@@ -75,6 +75,13 @@ class Columns:
 
 def _stored_name(name: str) -> str:
     return f"source_{name}" if name in _RESERVED else name
+
+
+def _tidy(name: object) -> object:
+    """One missing value makes a DataFrame's integers floats, and spreadsheets hide stray spaces."""
+    if isinstance(name, float) and name.is_integer():
+        return int(name)
+    return name.strip() if isinstance(name, str) else name
 
 
 def _as_text(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from topicmill.sources.files import SourceFile
 from topicmill.sources.parts import LONGEST_RECORD, Documents, Fields, Notes, batched
 
 _SAMPLE_ROWS = 50
+_NO_RECORD = re.compile(r"((grand )?totals?|sum|summe|gesamt)?:?", re.IGNORECASE)  # in a first cell
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,9 @@ class DelimitedPart:
         return self.file.size
 
     def read(self, notes: Notes) -> Iterator[Documents]:
-        return batched(self.columns.documents(self._rows()))
+        return batched(self.columns.documents(self._rows(notes)))
 
-    def _rows(self) -> Iterator[Fields]:
+    def _rows(self, notes: Notes) -> Iterator[Fields]:
         quoting = csv.QUOTE_MINIMAL if self.is_quoted else csv.QUOTE_NONE
         reader = _reader(self.file.lines(), self.delimiter, strict=True, quoting=quoting)
         names, line = self.names, 1
@@ -68,7 +70,14 @@ class DelimitedPart:
                     if len(row) < needed or any(cell.strip() for cell in row[len(names) :]):
                         raise csv.Error(f"it has {len(row)} cells, and the header {len(names)}")
                     row += [""] * (len(names) - len(row))
-                    yield {name: cell for name, cell in zip(names, row, strict=False) if name}
+                    if (
+                        row[needed - 1].strip()
+                        or needed == 1
+                        or not _NO_RECORD.fullmatch(row[0].strip())
+                    ):
+                        yield {name: cell for name, cell in zip(names, row, strict=False) if name}
+                    else:
+                        notes.skipped["rows of totals or units"] += 1
                 line = reader.line_num + 1
         except csv.Error as error:
             raise TopicmillError(

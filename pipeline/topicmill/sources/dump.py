@@ -116,7 +116,6 @@ class DumpPart:
                 raise _malformed(
                     records, len(xml) if is_open else fault, "its XML tags do not nest"
                 )
-            notes.has_history |= bool((pages[:count, column.REVISIONS] > 1).any())
             yield records, pages[:count]
 
     def _candidates(self, xml: bytearray, pages: Positions, notes: Notes) -> list[list[int]]:
@@ -163,6 +162,7 @@ class DumpPart:
                 raise _malformed(records, row[column.TITLE], "an id is out of range")
             else:
                 articles.append(row)
+                notes.has_history |= row[column.REVISIONS] > 1
                 fields.append(
                     {
                         "id": page.id,

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicmill.errors import TopicmillError
-from topicmill.store.arrays import open_array, open_group, read, read_array
+from topicmill.store.arrays import open_group, read_array
+from topicmill.store.corpus_entries import Entries
 from topicmill.store.corpus_lexicon import Lexicon
 from topicmill.store.location import Location
 from topicmill.store.output import PathLike, read_manifest
@@ -87,9 +88,9 @@ class Corpus:
         """Rows start to stop - 1, with int32 counts and sorted terms."""
         start, stop, _ = slice(start, stop).indices(len(self))
         indptr = self.indptr[start : max(start, stop) + 1]
-        entries = slice(int(indptr[0]), int(indptr[-1]))
+        entries = (array.read(int(indptr[0]), int(indptr[-1])) for array in self._entries)
         matrix = sparse.csr_matrix(
-            (*(read(array, entries) for array in self._entries), indptr - indptr[0]),
+            (*entries, indptr - indptr[0]),
             shape=(len(indptr) - 1, self.shape[1]),
         )
         matrix.has_canonical_format = True
@@ -139,5 +140,5 @@ class Corpus:
         )
 
     @cached_property
-    def _entries(self) -> tuple[zarr.Array, zarr.Array]:
-        return open_array(self.group, "X/data"), open_array(self.group, "X/indices")
+    def _entries(self) -> tuple[Entries, Entries]:
+        return Entries(self.path, self.group, "data"), Entries(self.path, self.group, "indices")

@@ -1,0 +1,42 @@
+"""Read a corpus's counts in the caller's thread.
+
+Training streams them many times. Zarr passes every read through one event loop, which costs
+several times the decoding, so this takes the chunks of these two arrays straight from the files.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+import zarr
+from numcodecs import CRC32C, Blosc
+from numpy.typing import NDArray
+
+from topicmill.store.arrays import damaged, open_array
+from topicmill.store.location import Location
+
+_RECENT_CHUNKS = 4  # neighbouring ranges of rows share the chunk at their edge
+
+
+class Entries:
+    """One int32 array of "X", whose codecs are Blosc and then CRC-32C."""
+
+    def __init__(self, corpus: str, group: zarr.Group, name: str) -> None:
+        self._array, self._place = open_array(group, f"X/{name}"), Location(corpus)
+        self._chunk = lru_cache(_RECENT_CHUNKS)(self._decode)
+
+    def read(self, start: int, stop: int) -> NDArray[np.int32]:
+        [size], out = self._array.chunks, np.empty(stop - start, np.int32)
+        for first in range(start - start % size, stop, size):
+            low, high = max(start, first), min(stop, first + size)
+            out[low - start : high - start] = self._chunk(first // size)[low - first : high - first]
+        return out
+
+    def _decode(self, number: int) -> NDArray[np.int32]:
+        key = f"{self._array.path}/c/{number}"
+        try:
+            stored = self._place.fs.cat_file(f"{self._place.path}/{key}")
+            return np.frombuffer(Blosc().decode(CRC32C(location="end").decode(stored)), "<i4")
+        except FileNotFoundError:
+            raise damaged(self._array.store, f"chunk {key} is missing") from None
+        except (ValueError, RuntimeError):
+            raise damaged(self._array.store, f"chunk {key} fails its checksum") from None
