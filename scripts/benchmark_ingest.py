@@ -75,6 +75,7 @@ class Input:
 class Timing:
     seconds: float
     peak_megabytes: float
+    largest_megabytes: float
 
 
 def mark_rare_words(texts: list[str]) -> list[str]:
@@ -138,52 +139,57 @@ def generated(args: argparse.Namespace, name: str, megabytes: int) -> Input:
 
 
 def timed(*command: object) -> Timing:
-    """Memory is the resident size summed over the process and its children."""
-    started, peak = time.perf_counter(), 0
+    """Memory is resident size: summed over the process and its children, and of the largest."""
+    started, peak, largest = time.perf_counter(), 0, 0
     process = psutil.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
     while True:
         with suppress(psutil.TimeoutExpired):
             if process.wait(0.1):
                 raise SystemExit(f"failed: {command}")
-            return Timing(time.perf_counter() - started, peak / 1e6)
+            return Timing(time.perf_counter() - started, peak / 1e6, largest / 1e6)
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
+            sizes = [member.memory_info().rss for member in family]
+            peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
 
 
 def report(system: str, source: Input, timing: Timing) -> float:
     rate = source.megabytes / timing.seconds
     print(
         f"{source.path.name:22} {system:13} {timing.seconds:6.1f} s {rate:6.1f} MB/s "
-        f"{timing.peak_megabytes:6.0f} MB peak",
+        f"{timing.peak_megabytes:6.0f} MB in all {timing.largest_megabytes:5.0f} MB largest",
         flush=True,
     )
     return rate
 
 
-def ours(args: argparse.Namespace, source: Path) -> Timing:
-    output = args.work / "corpus.zarr"
-    shutil.rmtree(output, ignore_errors=True)
-    return timed("-m", "topicmill", "ingest", source, "-o", output, "--workers", args.cores)
+def ours(args: argparse.Namespace, source: Path, runs: int) -> Timing:
+    """The median run."""
+    output, timings = args.work / "corpus.zarr", []
+    for _ in range(runs):
+        command = "ingest", source, "-o", output, "--workers", args.cores
+        shutil.rmtree(output, ignore_errors=True)
+        timings.append(timed("-m", "topicmill", *command))
+    return sorted(timings, key=lambda timing: timing.seconds)[runs // 2]
 
 
 def run_case(args: argparse.Namespace, case: str) -> None:
     tenth, fifth = args.megabytes // 10, args.megabytes // 5
     wanted = {
         "languages": [(name, fifth) for name in ("2022", "uk", "bn", "ja")],
-        "jsonl": [("speeches", args.megabytes)],
+        "jsonl": [("speeches", tenth), ("speeches", args.megabytes)],
     }.get(case, [(case, tenth), (case, args.megabytes)])
     inputs = [generated(args, *name_and_size) for name_and_size in wanted]
     if args.generate_only:
         return
-    ours(args, args.data / DUMPS["ja"])  # compiles the kernels, if they are not yet cached
-    rates = [report("topicmill", source, ours(args, source.path)) for source in inputs]
+    ours(args, args.data / DUMPS["ja"], 1)  # compiles the kernels, if they are not yet cached
+    rates = [report("topicmill", source, ours(args, source.path, args.runs)) for source in inputs]
     if case == "languages":
         print("  share of the English rate:", *(f"{rate / rates[0]:.2f}" for rate in rates[1:]))
         return
-    if case == "jsonl":
+    if case == "jsonl":  # peers read the tenth, and are compared by their rate
         peer, timing = "scikit-learn", timed("-c", SKLEARN, inputs[0].path)
-    else:  # on the tenth: its rate does not rise with the size
+    else:
         matrix = args.work / "gensim.mm"
         peer, timing = "gensim", timed("-c", GENSIM, inputs[0].path, matrix, args.cores)
     print(f"  {rates[-1] / report(peer, inputs[0], timing):.1f} times as fast as {peer}")
@@ -196,6 +202,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="a folder for inputs and outputs")
     parser.add_argument("--megabytes", type=int, default=1100, help="of text in the large inputs")
     parser.add_argument("--cores", type=int, default=os.cpu_count())
+    parser.add_argument("--runs", type=int, default=3, help="of topicmill on each input")
     parser.add_argument("--generate-only", action="store_true")
     args = parser.parse_args()
     if not (args.data / SPEECHES).exists():

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from topicmill_kernels.jit import lean_helper, lean_inline, lean_kernel
@@ -36,6 +37,7 @@ DIGITS = byte_set("0123456789")
 LETTERS = byte_set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
 _ENDS_URL = byte_set(' "<>[]|') | (np.arange(256) < 32)
 
+trailing_zeros: Any = numbers.trailing_zeros
 _memchr: Any = types.ExternalFunction("memchr", types.int64(types.int64, types.int32, types.int64))
 
 
@@ -46,9 +48,11 @@ class Strings(NamedTuple):
     offsets: Positions
 
     @classmethod
-    def of(cls, items: Sequence[bytes]) -> "Strings":
-        lengths = np.fromiter(map(len, items), np.int64, len(items))
-        return cls(np.frombuffer(bytearray().join(items), np.uint8), offsets_of(lengths))
+    def of(cls, items: Sequence[bytes], ending: bytes = b"") -> "Strings":
+        lengths = np.fromiter(map(len, items), np.int64, len(items)) + len(ending)
+        return cls(
+            np.frombuffer(bytearray(ending).join([*items, b""]), np.uint8), offsets_of(lengths)
+        )
 
     @classmethod
     def lines(cls, text: bytes | Bytes) -> "Strings":

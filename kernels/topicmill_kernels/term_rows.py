@@ -1,16 +1,12 @@
 """Build the rows of a term-document matrix."""
 
-from typing import Any
-
 import numpy as np
-from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from topicmill_kernels.jit import lean_kernel
-from topicmill_kernels.spans import ZERO, Positions
+from topicmill_kernels.spans import ZERO, Positions, trailing_zeros
 
 Ints = NDArray[np.int32]
-trailing_zeros: Any = numbers.trailing_zeros
 
 
 @lean_kernel

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from topicmill_kernels.jit import lean_inline, lean_kernel
 from topicmill_kernels.lanes import prefetch
 from topicmill_kernels.spans import (
-    COLON,
+    APOSTROPHE,
     NEWLINE,
-    SLASH,
     ZERO,
     Bytes,
     Positions,
     copy,
     peek,
+    trailing_zeros,
     url_end,
 )
 
@@ -26,7 +26,8 @@ Ids = NDArray[np.int32]
 SEPARATOR, MARK, DIGIT, LETTER, UNSPACED = range(5)
 LONGEST_WORD = 255  # bytes
 
-_WWW = np.uint64(int.from_bytes(b"www.", "little"))
+_WWW, _SCHEME_END = (np.uint64(int.from_bytes(mark, "little")) for mark in (b"www.", b"://"))
+_HIGH_BITS = np.uint64(0x8080808080808080)
 _AHEAD = 16  # how many words before its use a slot is fetched
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
@@ -52,31 +53,57 @@ def _role(text: Bytes, i: int, roles: Bytes) -> tuple[int, int]:
     return (roles[point], 4) if fourth <= 0x3F and 0xFFFF < point < len(roles) else (roles[0], 1)
 
 
-@lean_kernel
-def find_words(
-    text: Bytes, roles: Bytes, edges: Positions, starts: Positions, stops: Positions
-) -> int:
-    """Note the span of each word, and count them. Numbers, URLs and endless runs are no words.
+@lean_inline
+def _ascii_word_bits(text: Bytes, start: int) -> tuple[Any, bool]:
+    """A bit for each of 64 bytes that is a letter or a digit, and whether that tells everything."""
+    bits, unusual = np.uint64(0), np.uint64(0)
+    for k in range(64):  # vectorises
+        byte = text[np.uint64(start) + np.uint64(k)]
+        is_word = (np.uint8((byte | 32) - 97) < 26) | (np.uint8(byte - 48) < 10)
+        bits |= np.uint64(is_word) << np.uint64(k)
+        unusual |= np.uint64((byte > 127) | (byte == APOSTROPHE))
+    return bits, unusual == 0
 
-    edges: (len(text) + 2,), to work in.
+
+@lean_kernel
+def find_edges(text: Bytes, roles: Bytes, edges: Positions) -> int:
+    """Note where each run of word characters starts and stops, and count the runs.
+
+    edges: (len(text) + 2,). There is no branch at a word's ends, since none could be predicted.
     """
     i, found, inside = ZERO, ZERO, ZERO
-    while i < len(text):  # without a branch at each word's ends, which none can predict
-        role, length = _role(text, i, roles)
-        is_in = np.int64(role + inside >= DIGIT)
-        edges[np.uint64(found)] = i
-        i, found, inside = i + length, found + (is_in ^ inside), is_in
+    while i < len(text):
+        stop = min(i + 64, len(text))
+        if stop == i + 64:
+            bits, is_plain = _ascii_word_bits(text, i)
+            if is_plain:
+                changes = bits ^ (bits << np.uint64(1) | np.uint64(inside))
+                while changes:
+                    edges[np.uint64(found)] = i + np.int64(trailing_zeros(changes))
+                    found, changes = found + 1, changes & changes - np.uint64(1)
+                i, inside = stop, found & 1
+        while i < stop:
+            role, length = _role(text, i, roles)
+            is_in = np.int64(role + inside >= DIGIT)
+            edges[np.uint64(found)] = i
+            i, found, inside = i + length, found + (is_in ^ inside), is_in
     edges[found] = len(text)
+    return (found + 1) // 2
+
+
+@lean_kernel
+def pick_words(
+    text: Bytes, roles: Bytes, edges: Positions, starts: Positions, stops: Positions
+) -> int:
+    """Note the runs that are words, and count them: not numbers, URLs or endless runs."""
     count, free_from = ZERO, ZERO
-    for edge in range(0, found, 2):
-        start, stop = edges[edge], edges[edge + 1]
-        is_scheme = (
-            peek(text, stop) == COLON and peek(text, stop + 1) == peek(text, stop + 2) == SLASH
-        )
+    for run in range(len(starts)):
+        start, stop = edges[2 * run], edges[2 * run + 1]
+        is_scheme = _eight(text, stop, stop + 3) == _SCHEME_END
         is_host = _eight(text, start, start + 4) == _WWW
-        if (is_scheme or is_host) and start >= free_from:
+        if (is_scheme | is_host) and start >= free_from:
             free_from = url_end(text, stop, len(text))
-        starts[count], stops[count] = start, stop
+        starts[np.uint64(count)], stops[np.uint64(count)] = start, stop
         is_number = _role(text, start, roles)[0] == DIGIT
         count += (start >= free_from) & (stop - start <= LONGEST_WORD) & (not is_number)
     return count
@@ -87,9 +114,12 @@ def find_unspaced(text: Bytes, roles: Bytes, edges: Positions) -> int:
     """Note where each run of an unspaced script starts and stops, and count those edges."""
     i, count = ZERO, ZERO
     while i < len(text):
-        if text[np.uint64(i)] < 0xE0:
-            i += 1
+        eight = _eight(text, i, i + 8)
+        leads = eight & eight << np.uint64(1) & eight << np.uint64(2) & _HIGH_BITS  # from 0xE0 up
+        if not leads:
+            i += 8
             continue
+        i += np.int64(trailing_zeros(leads)) >> 3
         start = i
         role, length = _role(text, i, roles)
         while role == UNSPACED or (i > start and role == MARK and length == 3):
@@ -113,7 +143,7 @@ def _eight(text: Bytes, start: int, stop: int) -> Any:
         return value
     for k in range(8):  # compiles to one load
         value |= np.uint64(text[np.uint64(start) + np.uint64(k)]) << np.uint64(8 * k)
-    spare = np.uint64(32 - 4 * min(stop - start, 8))
+    spare = np.uint64(32 - 4 * max(0, min(stop - start, 8)))
     return value & np.uint64(0xFFFFFFFFFFFFFFFF) >> spare >> spare
 
 
@@ -124,10 +154,12 @@ def hash_spans(text: Bytes, starts: Positions, stops: Positions, out: NDArray[np
         start, stop = starts[i], stops[i]
         value = _eight(text, start, stop) * _MIX
         value = (value ^ value >> np.uint64(32)) * _MIX
-        while start + 8 < stop:
+        while True:  # at least once, so that most words take the same path
             start += 8
             value = (value ^ _eight(text, start, stop)) * _MIX
             value = (value ^ value >> np.uint64(32)) * _MIX
+            if start + 8 >= stop:
+                break
         out[i] = value
 
 
@@ -155,23 +187,25 @@ def number_spans(
 ) -> tuple[int, int]:
     """Give each span the id of its string in a hash table: -1 if absent, unless `adding`.
 
-    The table's `known` strings are lines of `store`, at `offsets`. slots: (2^n, 2), each a hash,
-    then (length << 32) + id + 1. The hash is one-to-one on eight bytes, so only longer strings are
-    compared. Stops early when the table is full; returns the spans done and the strings known.
+    The table's `known` strings are lines of `store`, at `offsets`. slots: (2^n, 3), each a hash,
+    (length << 32) + id + 1, and the second eight bytes. Given those, the hash is one-to-one on the
+    first eight, so only longer strings need comparing. Stops early when the table is full.
+    Returns how many spans are done and how many strings are known.
     """
     mask, to_prefetch = len(slots) - 1, slots.view(np.int32)
     for i in range(len(starts)):
         start, stop, hashed = starts[i], stops[i], hashes[i]
         later = hashes[min(i + _AHEAD, len(starts) - 1)]
         prefetch(to_prefetch, (np.int64(later >> np.uint64(24)) & mask, ZERO))
-        slot = np.int64(hashed >> np.uint64(24)) & mask
+        slot, second = np.int64(hashed >> np.uint64(24)) & mask, _eight(text, start + 8, stop)
         while True:
             entry = np.int64(slots[np.uint64(slot), 1])
             found = (entry & 0xFFFFFFFF) - 1
             if entry == 0 or (
                 slots[np.uint64(slot), 0] == hashed
                 and entry >> 32 == stop - start
-                and (stop - start <= 8 or _same(text, start, stop, store, offsets[found]))
+                and slots[np.uint64(slot), 2] == second
+                and (stop - start <= 16 or _same(text, start, stop, store, offsets[found]))
             ):
                 break
             slot = slot + 1 & mask
@@ -183,5 +217,6 @@ def number_spans(
             found, known = np.int64(known), known + 1
             offsets[known] = end + 1
             slots[slot, 0], slots[slot, 1] = hashed, (stop - start << 32) + known
+            slots[slot, 2] = second
         ids[i] = found
     return len(starts), known

@@ -34,7 +34,7 @@ from topicmill.text.alphabet import normalise_words
 from topicmill.text.terms import function_words, stemmer
 
 # Bytes of text. About a fifth of the work holds the GIL, which costs more with each core.
-_WORTH_PROCESSES_ON_TWO_CORES = 2 << 30
+_WORTH_PROCESSES_ON_TWO_CORES = 600 << 20
 
 
 def ingest(
@@ -76,7 +76,7 @@ def suits_processes(source: Any, settings: IngestSettings, cores: int) -> bool:
     """Whether local worker processes would repay the seconds that they take to start."""
     origin = locate(source, settings)
     size = origin.text_bytes if isinstance(origin, Origin) else 0
-    return size * min(cores - 1, 8) > _WORTH_PROCESSES_ON_TWO_CORES
+    return size * min(cores - 1, 4) > _WORTH_PROCESSES_ON_TWO_CORES
 
 
 @dataclass(frozen=True)

@@ -67,11 +67,11 @@ def batched(documents: Iterable[tuple[str, Fields]]) -> Iterator[Documents]:
     fields: list[Fields] = []
     size = 0
     for text, metadata in documents:
-        texts.append(text.encode(errors="replace") + b"\n")
+        texts.append(text.encode(errors="replace"))
         fields.append(metadata)
         size += len(texts[-1]) + 100
         if size >= BATCH_BYTES:
-            yield Documents(Strings.of(texts), fields)
+            yield Documents(Strings.of(texts, b"\n"), fields)
             texts, fields, size = [], [], 0
     if texts:
-        yield Documents(Strings.of(texts), fields)
+        yield Documents(Strings.of(texts, b"\n"), fields)

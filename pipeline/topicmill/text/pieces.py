@@ -66,7 +66,7 @@ def excerpt(text: bytes, start: int, stop: int) -> str:
     if b"\x02" in window:
         window = _CAPTION.sub(b" ", window)
     window = window.lstrip()[: 4 * EXCERPT_CHARACTERS].translate(None, _CONTROLS)
-    words = " ".join(window.decode(errors="ignore")[: 2 * EXCERPT_CHARACTERS].split())
+    words = " ".join(window.decode(errors="ignore")[: EXCERPT_CHARACTERS + 80].split())
     words = _EMPTIED.sub("", words)
     if len(words) <= EXCERPT_CHARACTERS:
         return words

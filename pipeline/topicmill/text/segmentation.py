@@ -3,15 +3,17 @@
 import numpy as np
 from icu4py.breakers import WordBreaker
 
-from topicmill_kernels.spans import Bytes, Strings, gather, offsets_of
+from topicmill_kernels.spans import Bytes, Positions, Strings, gather, offsets_of
 from topicmill_kernels.words import find_unspaced
 
 WORD_BREAK = "\x1f"
 
 
-def segment(texts: Strings, roles: Bytes) -> Strings:
-    """Cut runs of Chinese, Japanese, Thai, Lao, Khmer and Burmese by ICU's dictionaries."""
-    edges = np.empty(len(texts.data) // 2 + 2, np.int64)
+def segment(texts: Strings, roles: Bytes, edges: Positions) -> Strings:
+    """Cut runs of Chinese, Japanese, Thai, Lao, Khmer and Burmese by ICU's dictionaries.
+
+    edges: as long as the texts, to work in.
+    """
     edges = edges[: find_unspaced(texts.data, roles, edges)]
     if not len(edges):
         return texts

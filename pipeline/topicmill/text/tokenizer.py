@@ -11,7 +11,7 @@ from topicmill.text.segmentation import WORD_BREAK, segment
 from topicmill.text.word_table import WordTable, as_lines
 from topicmill_kernels.spans import SPACE, Positions, Strings, byte_set
 from topicmill_kernels.term_rows import count_terms
-from topicmill_kernels.words import Ids, find_words
+from topicmill_kernels.words import Ids, find_edges, pick_words
 
 _JOINS_PAIR = byte_set(" -" + WORD_BREAK)
 # By first byte, the length up to which a word is a lone letter. Han and Hangul have none.
@@ -39,7 +39,7 @@ class Rows:
 
 def encode(texts: Iterable[str]) -> Strings:
     """Texts as the tokenizer takes them: a newline keeps each one's last word from the next."""
-    return Strings.of([text.encode(errors="replace") + b"\n" for text in texts])
+    return Strings.of([text.encode(errors="replace") for text in texts], b"\n")
 
 
 def phrase_table(phrases: Sequence[str]) -> WordTable | None:
@@ -58,14 +58,14 @@ class Tokenizer:
         self._language, self._phrases = language, phrases
         self._spellings = WordTable(expected)
         self._word_of_spelling = np.empty(0, np.int32)
+        self._edges = np.empty(0, np.int64)
 
     def tokens(self, texts: Strings) -> Tokens:
         table = roles(self._language)
-        texts = segment(texts, table)
-        starts, stops = np.empty((2, len(texts.data) // 2 + 1), np.int64)
-        count = find_words(
-            texts.data, table, np.empty(len(texts.data) + 2, np.int64), starts, stops
-        )
+        texts = segment(texts, table, self._room(texts))
+        edges = self._room(texts)
+        starts, stops = np.empty((2, find_edges(texts.data, table, edges)), np.int64)
+        count = pick_words(texts.data, table, edges, starts, stops)
         starts, stops = starts[:count], stops[:count]
         spellings = self._spellings.number(texts.data, starts, stops)
         self._normalise_new_spellings()
@@ -88,6 +88,12 @@ class Tokenizer:
         ids = np.full((len(tokens.ids), 2), -1, np.int32)
         ids[:, 0], ids[places, 1] = tokens.ids, self.words.number_lines(pairs)[which]
         return ids.ravel()
+
+    def _room(self, texts: Strings) -> Positions:
+        """Kept between batches: fresh memory costs as much as the search that fills it."""
+        if len(self._edges) < len(texts.data) + 2:
+            self._edges = np.empty(len(texts.data) * 3 // 2 + 2, np.int64)
+        return self._edges[: len(texts.data) + 2]
 
     def _normalise_new_spellings(self) -> None:
         new = self._spellings.lines(len(self._word_of_spelling)).data.tobytes()

@@ -65,7 +65,7 @@ class WordTable:
         return Strings(self._store[offsets[0] : offsets[-1]], offsets - offsets[0])
 
     def _allocate(self, capacity: int, least_bytes: int) -> None:
-        self._slots = np.zeros((2 * capacity, 2), np.uint64)
+        self._slots = np.zeros((2 * capacity, 3), np.uint64)
         self._store = np.empty(max(capacity * _BYTES_PER_WORD, least_bytes), np.uint8)
         self._offsets = np.zeros(capacity, np.int64)
         self._known = 0
