@@ -2,10 +2,10 @@ import subprocess
 import sys
 
 import pandas as pd
-import planted
 import pytest
 from distributed import Client
 
+import planted
 import topicmill
 from topicmill.runtime.cluster import cluster
 from topicmill.settings.compute import ComputeSettings

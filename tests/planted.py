@@ -1,10 +1,12 @@
 """Generated corpora whose topics are known."""
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
 
 N_TERMS = 5000
 SEEDS = [0, 1, 2]
@@ -63,3 +65,30 @@ def word(term):
 
 def as_texts(counts):
     return [" ".join(map(word, np.repeat(np.arange(len(row)), row))) for row in counts.toarray()]
+
+
+def ctm_corpus(seed, *, correlated, n_topics=12, n_documents=4000, length=200):
+    """The corpus, and the covariance of its log weights: three linked groups, or none."""
+    rng = np.random.default_rng(seed)
+    correlations = np.eye(n_topics)
+    for group, strength in ([0, 5, 7], 0.7), ([1, 9], 0.6), ([3, 10], -0.5):
+        for i, j in permutations(group, 2):
+            correlations[i, j] = strength if correlated else 0
+    deviations = rng.uniform(1.3, 1.8, n_topics)
+    covariance = correlations * np.outer(deviations, deviations)
+    logs = rng.multivariate_normal(np.linspace(0.5, -0.5, n_topics), covariance, n_documents)
+    topics, theta = zipfian_topics(rng, n_topics), softmax(logs, axis=1)
+    return Planted(draw(rng, theta, topics, length), topics, theta), covariance
+
+
+def dtm_corpus(seed, *, drift, n_topics=6, n_slices=8, per_slice=500, length=200):
+    """The corpus, shuffled, and its times. Its topics are (slices, K, terms)."""
+    rng = np.random.default_rng(seed)
+    steps = rng.normal(0, 0.3 * drift, (n_slices, n_topics, N_TERMS))
+    topics = softmax(np.log(zipfian_topics(rng, n_topics)) + steps.cumsum(axis=0), axis=2)
+    moves = rng.normal(0, 0.3 * drift, (n_slices, n_topics))
+    means = np.linspace(0.5, -0.5, n_topics) + moves.cumsum(axis=0)
+    theta = softmax(rng.normal(means[:, None], 2, (n_slices, per_slice, n_topics)), axis=2)
+    counts = sparse.vstack([draw(rng, *pair, length) for pair in zip(theta, topics, strict=True)])
+    order = rng.permutation(n_slices * per_slice)
+    return Planted(counts.tocsr()[order], topics, theta), order // per_slice

@@ -65,7 +65,7 @@ def collapsed_e_step(
         for k in range(0, width, WIDTH):
             store(mix, k, load(alpha, k))
         for i in range(0, n_terms, GROUP):
-            _enter_group(topics, scratch, i, mix)
+            enter_group(topics, scratch, i, None, mix)
         for sweep in range(sweeps):
             for k in range(0, width, WIDTH):
                 store(before, k, load(mix, k))
@@ -75,7 +75,7 @@ def collapsed_e_step(
                     _ask_for(tally.counts, four(scratch.terms, i))
                 elif sweep == 0 and d + 1 < len(gamma):
                     _ask_for_topics(shard, topics, d + 1, i)
-                _revise_group(scratch, i, alpha, mix)
+                revise_group(scratch, i, alpha, None, mix)
             moved = mass = spread(0.0)
             for k in range(0, width, WIDTH):
                 now = larger(load(mix, k), load(alpha, k))  # rounding may have gone below
@@ -102,12 +102,12 @@ def _ask_for_topics(shard: Csr, topics: Topics, d: int, i: int) -> None:
 
 
 @inline
-def _enter_group(topics: Topics, scratch: Scratch, i: int, mix: Floats) -> None:
-    """Give a group its first shares, from the terms before it."""
+def enter_group(topics: Topics, scratch: Scratch, i: int, tilt: Floats | None, mix: Floats) -> None:
+    """Give a group its first shares, from the terms before it. Any `tilt` multiplies them."""
     rows, ahead = rows_of_group(scratch, i)
     s0 = s1 = s2 = s3 = spread(TINY)
     for k in range(0, len(mix), WIDTH):
-        m = load(mix, k)
+        m = _tilted(load(mix, k), tilt, k)
         b0, b1, b2, b3 = load_beta(topics, rows, ahead, k)
         q0, q1 = with_passenger(b0 * m, b0), with_passenger(b1 * m, b1)
         q2, q3 = with_passenger(b2 * m, b2), with_passenger(b3 * m, b3)
@@ -117,7 +117,7 @@ def _enter_group(topics: Topics, scratch: Scratch, i: int, mix: Floats) -> None:
 
 
 @inline
-def _revise_group(scratch: Scratch, i: int, alpha: Floats, mix: Floats) -> None:
+def revise_group(scratch: Scratch, i: int, alpha: Floats, tilt: Floats | None, mix: Floats) -> None:
     """Replace a group's shares, and its part of `mix`."""
     n0, n1, n2, n3 = four(scratch.normalisers, i)
     c0, c1, c2, c3 = four(scratch.counts, i)
@@ -127,14 +127,21 @@ def _revise_group(scratch: Scratch, i: int, alpha: Floats, mix: Floats) -> None:
         m, floor = load(mix, k), load(alpha, k)
         q0, q1, q2, q3 = load_cells(scratch, i, k, len(mix))
         store(mix, k, fma(q0, w0, fma(q1, w1, fma(q2, w2, fma(q3, w3, m)))))
-        q0, q1 = _revised(q0, n0, m, floor), _revised(q1, n1, m, floor)
-        q2, q3 = _revised(q2, n2, m, floor), _revised(q3, n3, m, floor)
+        q0, q1 = _revised(q0, n0, m, floor, tilt, k), _revised(q1, n1, m, floor, tilt, k)
+        q2, q3 = _revised(q2, n2, m, floor, tilt, k), _revised(q3, n3, m, floor, tilt, k)
         store_cells(scratch, i, k, len(mix), (q0, q1, q2, q3))
         s0, s1, s2, s3 = s0 + q0, s1 + q1, s2 + q2, s3 + q3
     add_group(scratch, i, (s0, s1, s2, s3), mix)
 
 
 @inline
-def _revised(cell: Lanes, normaliser: float, mix: Lanes, alpha: Lanes) -> Lanes:
+def _revised(
+    cell: Lanes, normaliser: float, mix: Lanes, alpha: Lanes, tilt: Floats | None, k: int
+) -> Lanes:
     others = larger(fma(cell, -normaliser, mix), alpha)  # all but one token of this term
-    return with_passenger_of(passenger(cell) * others, cell)
+    return with_passenger_of(passenger(cell) * _tilted(others, tilt, k), cell)
+
+
+@inline
+def _tilted(weights: Lanes, tilt: Floats | None, k: int) -> Lanes:
+    return weights if tilt is None else weights * load(tilt, k)

@@ -12,6 +12,8 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_config: Any = numba.config  # both have more than their type stubs say
+_njit: Any = numba.njit
 _PACKAGE = Path(__file__).parent
 _SIBLING_IMPORT = re.compile(rb"^from topicmill_kernels\.(\w+) import", re.MULTILINE)
 _LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
@@ -23,23 +25,23 @@ _CACHE_ROOT = Path(
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk where that is possible."""
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    if numba.config.DISABLE_JIT or numba.config.BOUNDSCHECK:  # the cache ignores these switches
+    compiled = _njit(nogil=True, error_model="numpy", **options)(function)
+    if _config.DISABLE_JIT or _config.BOUNDSCHECK:  # the cache ignores these switches
         return cast(Function, compiled)
     module = function.__module__.rpartition(".")[2]
-    default, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE_ROOT / _digest(module))
+    default, _config.CACHE_DIR = _config.CACHE_DIR, str(_CACHE_ROOT / _digest(module))
     try:
         compiled.enable_caching()
     except RuntimeError:  # nowhere is writable, so each process compiles for itself
         pass
     finally:
-        numba.config.CACHE_DIR = default
+        _config.CACHE_DIR = default
     return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+    return cast(Function, _njit(error_model="numpy", forceinline=True)(function))
 
 
 def lean_kernel(function: Function) -> Function:
@@ -49,7 +51,7 @@ def lean_kernel(function: Function) -> Function:
 
 def lean_helper(function: Function, **options: Any) -> Function:
     """A helper that only lean kernels can call. LLVM decides whether to inline it."""
-    compile_ = numba.njit(error_model="numpy", no_cpython_wrapper=True, **_LEAN, **options)
+    compile_ = _njit(error_model="numpy", no_cpython_wrapper=True, **_LEAN, **options)
     return cast(Function, compile_(function))
 
 

@@ -7,17 +7,19 @@ from topicmill.errors import TopicmillError
 
 if TYPE_CHECKING:
     from topicmill.corpus import ingest
-    from topicmill.models.estimators import LDA, open_model
+    from topicmill.models.estimators import CTM, DTM, LDA, open_model
     from topicmill.store.corpus import Corpus, open_corpus
 
 _HOMES = {
     "Corpus": "store.corpus",
+    "CTM": "models.estimators",
+    "DTM": "models.estimators",
     "LDA": "models.estimators",
     "ingest": "corpus",
     "open_corpus": "store.corpus",
     "open_model": "models.estimators",
 }
-__all__ = ["LDA", "Corpus", "TopicmillError", "ingest", "open_corpus", "open_model"]
+__all__ = ["CTM", "DTM", "LDA", "Corpus", "TopicmillError", "ingest", "open_corpus", "open_model"]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 from distributed import get_task_stream
+from distributed.utils import thread_state
 
+import planted
 from topicmill import LDA, open_model
 from topicmill.cli import COMMANDS, main
 from topicmill.cli.run import configure, settings_from
+from topicmill.workflows import training
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -51,8 +54,40 @@ def test_train_then_read(command, stored_corpus, tmp_path):
     assert open_model(tmp_path / "m").n_components == 3
 
 
+def test_the_chain_runs_on_the_embedded_worker(command, planted_texts, tmp_path, monkeypatch):
+    rows = (
+        json.dumps({"text": text, "year": 2000 + i % 3}) for i, text in enumerate(planted_texts)
+    )
+    (tmp_path / "texts.jsonl").write_text("\n".join(rows))
+    fit, tasks = training.fit, []
+    monkeypatch.setattr(training, "fit", lambda *a: tasks.append(thread_state.key) or fit(*a))
+    command("run", tmp_path / "texts.jsonl", "-o", tmp_path / "out", "-k", 5)
+    assert [task.split("-")[0] for task in tasks] == ["lda", "ctm", "dtm"]
+    lda, ctm, dtm = (open_model(tmp_path / f"out/{kind}.zarr") for kind in ("lda", "ctm", "dtm"))
+    for topics in (ctm.components_, *dtm.components_):
+        assert list(planted.match(lda.components_, topics)[0]) == [0, 1, 2, 3, 4]
+
+    def view(*flags):
+        return json.loads(command("topics", tmp_path / "out", "--json", *flags))
+
+    assert [list(row["words"]) for row in view("--time", 2001)] == dtm.top_words(time=2001)
+    assert view("--topic", 0)["rising"] == dtm.trends(0)[0]
+    path = view("--topic", 0, "--word", word := lda.vocabulary_[0])
+    assert [row["probability"] for row in path] == list(dtm.word_path(word, 0).probability)
+    assert len(view("--graph")) == len(ctm.graph())
+    assert "no topic 5" in command("topics", tmp_path / "out", "--topic", 5, status=1)
+    assert "needs a ctm" in command("topics", tmp_path / "out/lda.zarr", "--graph", status=1)
+
+
+def test_a_corpus_with_no_time_skips_the_dtm(planted_texts, tmp_path, capsys):
+    (tmp_path / "texts.csv").write_text("\n".join(["text", *planted_texts[:60]]))
+    assert main(["run", str(tmp_path / "texts.csv"), "-o", str(tmp_path / "out")]) == 0
+    assert "dtm: skipped" in capsys.readouterr().err
+    assert (tmp_path / "out/ctm.zarr").exists() and not (tmp_path / "out/dtm.zarr").exists()
+
+
 def test_a_scheduler_parses_and_trains_as_local_workers_do(command, process_client, tmp_path):
-    run = "run", CONFIGS / "sample.toml", "--passes", 1, "-o"
+    run = "run", CONFIGS / "sample.toml", "--passes", 1, "--models", "lda", "-o"
     with get_task_stream(process_client) as stream:
         command(*run, tmp_path / "remote", "--scheduler", process_client.scheduler.address)
     names = {str(task["key"]).split("-")[0] for task in stream.data}

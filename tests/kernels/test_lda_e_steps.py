@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from scipy.special import digamma, logsumexp, softmax
-from shards_for_tests import expected_counts, random_counts, whole_shard
 from sklearn.decomposition import LatentDirichletAllocation
 
+from shards_for_tests import expected_counts, random_counts, whole_shard
 from topicmill.models import lda
 from topicmill.models.counts import Counts
 from topicmill.models.lda import Lda

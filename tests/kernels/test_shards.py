@@ -1,8 +1,8 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from shards_for_tests import random_counts, whole_shard
 
+from shards_for_tests import random_counts, whole_shard
 from topicmill.models.counts import Counts
 from topicmill.models.documents import as_csr
 from topicmill.models.shards import divide

@@ -1,20 +1,22 @@
 """The same bits wherever the work runs, and after an interruption."""
 
 import numpy as np
-import planted
 import pytest
 from distributed import get_task_stream
 
-from topicmill import LDA, open_model
+import planted
+from topicmill import CTM, DTM, LDA, open_model
 from topicmill.models import checkpoints, documents, driver
 from topicmill.runtime.workers import Threads, using
-from topicmill.settings.models import LdaSettings
+from topicmill.settings.models import KINDS
 from topicmill.workflows.training import Training, train_one
 
 ESTIMATORS = {
     "collapsed": lambda: LDA(5, passes=1),
     "vb": lambda: LDA(5, method="vb", batch_size=200, passes=2),
     "batch": lambda: LDA(5, method="batch", passes=2),
+    "ctm": lambda: CTM(init=LDA(5, passes=1), passes=1),
+    "dtm": lambda: DTM(init=LDA(5, passes=1), passes=2),
 }
 
 
@@ -67,10 +69,18 @@ def test_threads_share_the_model_and_others_get_their_rows(stored_corpus):
     assert np.array_equal(model.select(rows, shared=False).topics.table, model.counts.table[rows])
 
 
-@pytest.mark.parametrize("method", ["collapsed", "vb"])
-def test_an_interrupted_run_resumes(method, stored_corpus, tmp_path, monkeypatch):
-    settings = LdaSettings(topics=5, method=method, passes=3, batch_size=200)
-    whole, cut = (Training("lda", settings, stored_corpus.path, str(tmp_path / n)) for n in "ab")
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("lda", {"passes": 3, "batch_size": 200}),
+        ("lda", {"passes": 3, "batch_size": 200, "method": "vb"}),
+        ("ctm", {"passes": 1}),
+        ("dtm", {"passes": 6}),
+    ],
+)
+def test_an_interrupted_run_resumes(kind, settings, stored_corpus, tmp_path, monkeypatch):
+    settings = KINDS[kind](topics=5, **settings)
+    whole, cut = (Training(kind, settings, stored_corpus.path, str(tmp_path / n)) for n in "ab")
     train_one(whole, overwrite=False)
     offer, offered = checkpoints.StoredCheckpoints.offer, []
 
@@ -85,7 +95,7 @@ def test_an_interrupted_run_resumes(method, stored_corpus, tmp_path, monkeypatch
     with pytest.raises(KeyboardInterrupt):
         train_one(cut, overwrite=False)
     train_one(cut, overwrite=False)
-    assert offered == [*range(1, 9)]
     first, second = (open_model(job.output).trained_ for job in (whole, cut))
+    assert offered == [*range(1, first.history.steps)]
     assert (first.fingerprint, first.history) == (second.fingerprint, second.history)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]

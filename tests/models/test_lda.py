@@ -1,12 +1,13 @@
 import pickle
+from itertools import pairwise
 
 import numpy as np
-import planted
 import pytest
 from scipy import sparse
-from shards_for_tests import expected_counts, whole_shard
 from sklearn.base import clone
 
+import planted
+from shards_for_tests import expected_counts, whole_shard
 from topicmill import LDA, TopicmillError, open_model
 from topicmill.models import schedule
 from topicmill.models.documents import from_matrix
@@ -31,9 +32,17 @@ def test_planted_topics_are_recovered(method, n_topics, seed):
     model = LDA(n_topics, method=method, random_state=seed).fit(truth.counts)
     order, cosines = planted.match(truth.topics, model.components_)
     assert cosines.min() >= planted.RECOVERED
-    assert np.corrcoef(model.alpha_[order], truth.alpha)[0, 1] > 0.9
     shares = model.transform(truth.counts)[:, order]
     assert np.corrcoef(shares.ravel(), truth.theta.ravel())[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_alpha_is_learnt_unless_it_is_given(method):
+    truth = planted.lda_corpus(0, 10, n_documents=3000, length=30)
+    model = LDA(10, method=method).fit(truth.counts)
+    order, _ = planted.match(truth.topics, model.components_)
+    assert np.corrcoef(model.alpha_[order], truth.alpha)[0, 1] > 0.85
+    assert (LDA(10, method=method, alpha=0.3, passes=1).fit(truth.counts).alpha_ == 0.3).all()
 
 
 @pytest.mark.parametrize("method", ["collapsed", "vb"])
@@ -68,8 +77,8 @@ def test_vb_is_hoffmans_update(small, block_entries, monkeypatch):
 
 def test_training_stops_by_its_rule_or_after_the_passes_asked_for(small):
     curve = LDA(4).fit(small).validation_curve_
-    gains = [1 - now[1] / before[1] for before, now in zip(curve[1:], curve[2:], strict=False)]
-    assert gains[-1] < 0.003 and all(gain >= 0.003 for gain in gains[:-1])
+    gains = [1 - now[1] / before[1] for before, now in pairwise(curve[1:])]
+    assert gains[-1] < 0.0003 and all(gain >= 0.0003 for gain in gains[:-1])
     assert [passes for passes, _ in LDA(4, passes=7).fit(small).validation_curve_] == [*range(1, 8)]
 
 

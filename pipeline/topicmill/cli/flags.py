@@ -14,12 +14,12 @@ def add_settings(
     parser: argparse.ArgumentParser,
     settings: type[Settings],
     title: str,
-    skip: Collection[str] = (),
+    only: Collection[str] = (),
 ) -> None:
     """Add a flag for each field. Values stay text until the settings validate them."""
     group = parser.add_argument_group(title)
     for name, field in settings.model_fields.items():
-        if name in skip:
+        if only and name not in only:
             continue
         kinds = list(_alternatives(field.annotation))
         options: dict[str, Any] = {"metavar": _placeholder(name, kinds)}
@@ -73,7 +73,7 @@ def _alternatives(annotation: Any) -> Iterator[Any]:
 
 
 def _placeholder(name: str, kinds: list[Any]) -> str:
-    words = []
+    words: list[str] = []
     for kind in kinds:
         if get_origin(kind) is Literal:
             words += get_args(kind)

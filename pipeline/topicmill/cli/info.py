@@ -48,10 +48,11 @@ def _render_model(description: dict[str, Any]) -> str:
         f"{description['terms']:,} terms",
         "trained on": f"{trained_on['documents']:,} documents; {trained_on['validation']:,} held "
         f"out for validation and {trained_on['test']:,} for testing",
+        "undated": trained_on["undated"] and f"{trained_on['undated']:,} documents, left out",
         "settings": ", ".join(f"{name} {value}" for name, value in settings.items()),
         "perplexity": f"{', '.join(curve)}, on {scored_on} documents (after so many passes)",
         "stopped": history["stopped"],
         "made": f"{description['created']} by topicmill {description['topicmill']}",
         "fingerprint": description["fingerprint"],
     }
-    return "\n".join(f"{name:12} {text}" for name, text in lines.items())
+    return "\n".join(f"{name:12} {text}" for name, text in lines.items() if text)

@@ -1,41 +1,53 @@
 """topicmill topics"""
 
 import argparse
-import json
 
 from topicmill.cli.flags import add_json, positive
-
-_WORDS = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model, or the folder of a run")
     parser.add_argument(
-        "-n", "--words", type=positive, default=_WORDS, metavar="N", help="words for each topic"
+        "-n", "--words", type=positive, default=10, metavar="N", help="words for each topic"
+    )
+    parser.add_argument("--graph", action="store_true", help="a CTM's pairs of correlated topics")
+    parser.add_argument("--time", help="a DTM's topics at this time")
+    parser.add_argument("--topic", type=int, metavar="K", help="one of a DTM's topics through time")
+    parser.add_argument(
+        "--word",
+        nargs="+",
+        action="extend",
+        help="these words through time, in --topic or in the whole corpus",
     )
     add_json(parser)
 
 
 def execute(args: argparse.Namespace) -> None:
+    from topicmill.cli import topic_tables
+    from topicmill.errors import TopicmillError
+    from topicmill.models.trained import Trained
     from topicmill.store.output import stage_or_self
 
-    print_topics(stage_or_self(args.model, "lda"), args.words, as_json=args.json)
+    is_path = args.word or args.topic is not None
+    if sum(map(bool, (args.graph, args.time, is_path))) > 1:
+        raise TopicmillError("--graph, --time and --topic or --word are different views. Give one.")
+    needed = "ctm" if args.graph else "dtm" if args.time or is_path else None
+    trained = Trained.read(stage_or_self(args.model, needed or "lda"))
+    if needed not in (None, trained.kind):
+        raise TopicmillError(f"this view needs a {needed}, and {args.model} is a {trained.kind}.")
+    if args.graph:
+        table = topic_tables.graph(trained)
+    elif args.word:
+        table = topic_tables.word_paths(trained, args.word, args.topic)
+    elif args.topic is not None:
+        table = topic_tables.topic_through_time(trained, args.topic, args.words)
+    else:
+        table = topic_tables.topics(trained, args.words, args.time)
+    table.print(as_json=args.json)
 
 
-def print_topics(path: str, n_words: int = _WORDS, *, as_json: bool = False) -> None:
+def print_topics(path: str) -> None:
+    from topicmill.cli import topic_tables
     from topicmill.models.trained import Trained
-    from topicmill.models.words import top_words
 
-    trained = Trained.read(path)
-    shares = trained.model.counts.topic_shares.tolist()
-    topics = [
-        {"topic": k, "share": shares[k], "words": dict(words)}
-        for k, words in enumerate(top_words(trained, n_words))
-    ]
-    if as_json:
-        print(json.dumps(topics, ensure_ascii=False, indent=2))
-        return
-    print("topic  share  words")
-    for topic in topics:
-        words = (word.replace(" ", "_") for word in topic["words"])
-        print(f"{topic['topic']:5}  {topic['share']:5.1%}  {' '.join(words)}")
+    topic_tables.topics(Trained.read(path), 10).print()

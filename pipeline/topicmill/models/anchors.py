@@ -14,7 +14,7 @@ from topicmill_kernels.products import add_gram_product
 
 MOST_ANCHORS = 500  # the search is cubic in this
 CANDIDATES_PER_TOPIC, FEWEST_CANDIDATES, MOST_CANDIDATES = 30, 1000, 10_000
-POWER_STEPS = 2
+POWER_STEPS = 3
 _FEWEST_SIGHTINGS = 3
 _PARTS = 2  # fixed, so that the sums do not depend on the number of threads
 

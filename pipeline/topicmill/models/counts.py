@@ -91,7 +91,7 @@ class Counts:
         return select_rows(Topics(self.table, rows, np.float32(eta), scale), shared=shared)
 
 
-def pad(values: Doubles) -> Floats:
+def pad(values: Doubles | Floats) -> Floats:
     """`values` as float32, with zeros to fill the last axis to whole lanes."""
     out = aligned(*values.shape[:-1], padded(values.shape[-1]))
     out[..., : values.shape[-1]] = values

@@ -7,10 +7,12 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from topicmill.errors import TopicmillError
 from topicmill.models.shards import Shard, build_shard, divide
+from topicmill.models.timeline import UNDATED, Timeline, Times
 from topicmill.runtime.workers import Loader, Workers
 from topicmill.store.split import Split, order_keys
 from topicmill_kernels.lanes import Doubles, Ints, Offsets
@@ -29,6 +31,7 @@ class Documents:
     def __init__(self, offsets: Offsets, order: Offsets, n_terms: int, split: Split) -> None:
         self.offsets, self.order, self.n_terms, self.split = offsets, order, n_terms, split
         self.slices: Ints = np.zeros(len(order), np.int32)
+        self.timeline: Timeline | None = None
 
     def __len__(self) -> int:
         return len(self.order)
@@ -36,11 +39,24 @@ class Documents:
     def entries(self, documents: range) -> int:
         return int(self.offsets[documents.stop] - self.offsets[documents.start])
 
-    def in_slices(self, slice_of_row: Ints) -> Self:
-        """The same documents, each in a time slice."""
+    def on(self, timeline: Timeline, times: Times) -> Self:
+        """The same documents, each in its slice. Those with no time will seem empty."""
+        if times.values.shape != (len(self),):
+            raise TopicmillError(f"there are {times.values.size} times for {len(self)} documents.")
         sliced = copy.copy(self)
-        sliced.slices = slice_of_row[self.order].astype(np.int32)
+        sliced.timeline, sliced.slices = timeline, timeline.slices(times)[self.order]
         return sliced
+
+    def only(self, wanted: NDArray[np.bool_]) -> Self:
+        """The same documents, of which those in rows not `wanted` will seem empty."""
+        chosen = copy.copy(self)
+        chosen.slices = np.where(wanted[self.order], self.slices, UNDATED).astype(np.int32)
+        return chosen
+
+    def timeless(self) -> Self:
+        plain = copy.copy(self)
+        plain.timeline, plain.slices = None, np.zeros_like(self.slices)
+        return plain
 
     def matrix(self, documents: range) -> sparse.csr_array:
         raise NotImplementedError

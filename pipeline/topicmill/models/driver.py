@@ -10,7 +10,7 @@ import numpy as np
 from topicmill.models.contract import Learner, Parameters, State
 from topicmill.models.documents import Documents
 from topicmill.models.memory import most_shards
-from topicmill.models.schedule import Check, History, Step, plan
+from topicmill.models.schedule import Check, History, Step, blocks_of, plan
 from topicmill.models.shards import Needs, Shard, divide
 from topicmill.models.validation import Completion
 from topicmill.runtime.progress import log, progress
@@ -51,7 +51,8 @@ def train(
                 if step.check:
                     perplexity = completion.perplexity(learner.model, workers.central)
                     curve = (*history.curve, Check(step.passes, perplexity))
-                    history = replace(history, curve=curve, stopped=learner.stopping.reason(curve))
+                    history = replace(history, curve=curve)
+                    history = replace(history, stopped=learner.stopping.reason(history))
                     log.info("%s: %.3g passes, perplexity %.1f", label, step.passes, perplexity)
                 if checkpoints and history.stopped is None:
                     checkpoints.offer(learner.state(), history)
@@ -107,7 +108,9 @@ class _Reducer:
     def __init__(self, learner: Learner, documents: Documents, workers: Workers) -> None:
         self._learner, self._documents, self._workers = learner, documents, workers
         self._width = padded(learner.model.n_topics)
-        self._most_shards = most_shards(learner.model)
+        self._most_shards = most_shards(
+            learner.model, documents.entries(blocks_of(documents, documents.split.train)[0])
+        )
         self._stack = aligned(0, self._width, dtype=np.int32)
 
     def loaders(self, block: range) -> list[Loader]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from topicmill.errors import TopicmillError
@@ -17,10 +18,12 @@ from topicmill.models.documents import Documents, from_corpus, from_matrix
 from topicmill.models.driver import Checkpoints, take_pass, train
 from topicmill.models.kinds import learner_class
 from topicmill.models.schedule import History
+from topicmill.models.timeline import UNDATED, Timeline, Times
 from topicmill.models.topic_updates import Past
 from topicmill.models.trained import Provenance, Trained
+from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Workers
-from topicmill.settings.models import ModelSettings
+from topicmill.settings.models import DtmSettings, LdaSettings, ModelSettings
 
 if TYPE_CHECKING:
     from topicmill.store.corpus import Corpus
@@ -44,6 +47,16 @@ class Data:
             return cls(from_corpus(counts, workers), counts)
         return cls(from_matrix(counts, hold_out=hold_out), None)
 
+    def times(self, given: Any = None) -> Times | None:
+        """The `given` times, or else the corpus's own."""
+        if given is not None:
+            times, n_documents = Times.of(given), len(self.documents)
+            is_one = np.ndim(given) == 0
+            return replace(times, values=times.values.repeat(n_documents)) if is_one else times
+        if self.corpus is None or self.corpus.time_kind is None:
+            return None
+        return Times.of(self.corpus.times, self.corpus.time_kind)
+
     def require_terms_of(self, trained: Trained) -> None:
         if self.documents.n_terms != trained.n_terms:
             raise TopicmillError(
@@ -65,10 +78,16 @@ def fit(
     workers: Workers,
     start: Trained | None = None,
     checkpoints: Checkpoints | None = None,
+    times: Any = None,
 ) -> Trained:
     """Train a model of `kind`, from the topics of `start` if that is given."""
     data.require_words()
-    past = Past()
+    past, static = Past(), data
+    if isinstance(settings, DtmSettings):
+        data = _in_slices(data, data.times(times), settings)
+    if start is None and settings.starts_from_lda:
+        shared = LdaSettings(topics=settings.topics, eta=settings.eta, seed=settings.seed)
+        start = fit("lda", static, shared, workers)
     if start is not None:
         settings = _with_topics_of(start, data, settings)
         past = Past(start.provenance.steps, start.provenance.visited)
@@ -103,6 +122,17 @@ def fit_more(
     )
 
 
+def _in_slices(data: Data, times: Times | None, settings: DtmSettings) -> Data:
+    if times is None:
+        raise TopicmillError(
+            "a DTM needs each document's time. Ingest with --time COLUMN, or pass times to fit."
+        )
+    documents = data.documents.on(Timeline.cut(times, settings), times)
+    if undated := int((documents.slices == UNDATED).sum()):
+        log.warning("dtm: %s documents have no time, and are left out", f"{undated:,}")
+    return replace(data, documents=documents)
+
+
 @contextmanager
 def _learner(
     kind: str,
@@ -123,6 +153,8 @@ def _blas() -> ThreadpoolController:
 
 
 def _with_topics_of(start: Trained, data: Data, settings: ModelSettings) -> ModelSettings:
+    if start.kind != "lda":
+        raise TopicmillError(f"the model to start from is a {start.kind}, and an lda is needed.")
     data.require_terms_of(start)
     n_topics = start.model.n_topics
     if settings.topics not in (None, n_topics):
@@ -145,6 +177,7 @@ def _record(
         visited=past.visited + history.visited,
         steps=past.steps + history.steps,
         started_from=None,
+        undated=int((data.documents.slices == UNDATED).sum()),
     )
     terms = (corpus.lexicon, corpus.document_frequencies) if corpus else (None, None)
     return Trained(kind, model, settings, history, provenance, *terms)

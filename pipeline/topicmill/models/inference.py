@@ -7,7 +7,9 @@ import numpy as np
 
 from topicmill.models.contract import Model, Parameters
 from topicmill.models.documents import Documents
+from topicmill.models.dtm import Dtm
 from topicmill.models.shards import Shard, divide
+from topicmill.models.timeline import Times
 from topicmill.runtime.progress import progress
 from topicmill.runtime.workers import Loader, Workers
 from topicmill_kernels.lanes import Doubles, Floats
@@ -59,3 +61,16 @@ def infer_shares(model: Model, documents: Documents, workers: Workers) -> Double
 def as_shares(weights: Floats) -> Doubles:
     shares = weights.astype(np.float64)
     return np.divide(shares, shares.sum(axis=1, keepdims=True), out=shares)
+
+
+def shares_at(model: Model, documents: Documents, times: Times | None, workers: Workers) -> Doubles:
+    """As `infer_shares`. A DTM takes each document at its time, or averaged if it has none."""
+    if not isinstance(model, Dtm):
+        return infer_shares(model, documents, workers)
+    if times is None:
+        return infer_shares(model.timeless, documents, workers)
+    shares = infer_shares(model, documents.on(model.timeline, times), workers)
+    if (undated := np.isnan(times.values)).any():
+        others = documents.only(undated)
+        shares[undated] = infer_shares(model.timeless, others, workers)[undated]
+    return shares

@@ -23,17 +23,22 @@ def _available(wanted: float) -> int:
     return min(free, memory_limit())
 
 
-def require_memory(n_rows: int, n_topics: int, tables: float) -> None:
-    """Refuse a model that needs `tables` arrays of rows by topics, if they do not fit."""
-    needed = tables * _table_bytes(n_rows, n_topics)
-    if needed > (available := _available(needed)):
+def require_memory(n_terms: int, n_topics: int, tables: float, n_slices: int = 1) -> None:
+    """Refuse a model that needs `tables` arrays of slices by terms by topics, if they don't fit."""
+    needed = tables * _table_bytes(n_slices * n_terms, n_topics)
+    if needed > (available := _available(needed)) or n_slices * n_terms >= 2**31:
+        slices, fewer = (f" in {n_slices:,} slices", ", slices") if n_slices > 1 else ("", "")
         raise TopicmillError(
-            f"{n_topics:,} topics over {n_rows:,} terms need about {needed / 1e9:,.1f} GB, and "
-            f"{available / 1e9:,.1f} GB of memory is free.\nUse fewer topics or fewer terms."
+            f"{n_topics:,} topics over {n_terms:,} terms{slices} need about "
+            f"{needed / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB of memory is free.\n"
+            f"Use fewer topics{fewer} or terms."
         )
 
 
-def most_shards(model: Model) -> int:
-    """How many shards' tallies fit at once, if each used every row."""
-    size = _table_bytes(model.n_rows, model.n_topics)
-    return max(1, _available(size * 16) // (2 * size))
+def most_shards(model: Model, n_entries: int) -> int:
+    """How many shards of a block can have their tallies in half of the free memory."""
+    every_entry = _table_bytes(n_entries, model.n_topics)
+    room = _available(min(every_entry, 16 * _table_bytes(model.n_rows, model.n_topics))) // 2
+    if every_entry <= room:
+        return n_entries
+    return max(1, room // _table_bytes(model.n_rows, model.n_topics))

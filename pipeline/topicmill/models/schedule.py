@@ -1,6 +1,6 @@
 """Which documents each step takes, and when to check and stop. Workers play no part in it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Self
@@ -14,6 +14,8 @@ FIRST_ENTRIES = 50_000
 FEWEST_DOCUMENTS = 32
 GROWTH = 0.1
 ENTRIES_BETWEEN_CHECKS = 16_000_000
+TOLERANCE, MOST_PASSES = 0.003, 100
+CHEAP_ENTRIES = 4_000_000  # until so many are visited, a tenth of the gain is worth a pass
 
 # Where the batch that starts at a position ends, given the entries that have been visited.
 Batching = Callable[[int, int], int]
@@ -56,22 +58,20 @@ class History:
 
 @dataclass(frozen=True)
 class StoppingRule:
-    """Stop after `passes`, or else at the first check that gains less than `tolerance`."""
+    """Stop after `passes`, or else at the first check that gains less than TOLERANCE."""
 
     passes: int | None
-    tolerance: float = 0.003
     fewest_checks: int = 3
-    most_passes: int = 100
 
-    def reason(self, curve: Sequence[Check]) -> str | None:
-        last = curve[-1]
-        limit = self.passes or self.most_passes
-        if last.passes >= limit:
+    def reason(self, history: History) -> str | None:
+        curve, limit = history.curve, self.passes or MOST_PASSES
+        if curve[-1].passes >= limit:
             return f"reached {limit} passes" if limit > 1 else "reached 1 pass"
-        if self.passes or last.passes < 1 or len(curve) < self.fewest_checks:
+        if self.passes or curve[-1].passes < 1 or len(curve) < self.fewest_checks:
             return None
-        if last.perplexity > curve[-2].perplexity * (1 - self.tolerance):
-            return f"perplexity improved by less than {self.tolerance:.1%}"
+        tolerance = TOLERANCE if history.visited > CHEAP_ENTRIES else TOLERANCE / 10
+        if curve[-1].perplexity > curve[-2].perplexity * (1 - tolerance):
+            return f"perplexity improved by less than {tolerance:.2%}"
         return None
 
 
@@ -94,7 +94,10 @@ def growing_batches(documents: Documents, visited_before: int) -> Batching:
 
 
 def blocks_of(documents: Documents, part: range) -> list[range]:
-    return divide(documents.offsets, part, 1 + documents.entries(part) * 2 // (3 * BLOCK_ENTRIES))
+    most = BLOCK_ENTRIES * 3 // 2  # a growing batch can overshoot
+    if documents.timeline is not None:  # each slice has its own rows, so tallies are much larger
+        most //= 6
+    return divide(documents.offsets, part, 1 + documents.entries(part) // most)
 
 
 def plan(documents: Documents, batching: Batching) -> Iterator[Step]:

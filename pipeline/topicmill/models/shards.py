@@ -31,9 +31,14 @@ class Shard:
 
 
 def build_shard(source: Csr, documents: Offsets, start: int, slices: Ints, n_terms: int) -> Shard:
-    """Take `documents` from `source`. The model's row for a term is slice * `n_terms` + term."""
+    """Take `documents` from `source`. The model's row for a term is slice * `n_terms` + term.
+
+    A document in no slice, which is a negative one, is left empty.
+    """
     indptr = np.zeros(len(documents) + 1, np.int64)
-    np.cumsum(source.indptr[documents + 1] - source.indptr[documents], out=indptr[1:])
+    lengths = source.indptr[documents + 1] - source.indptr[documents]
+    np.cumsum(np.where(slices < 0, 0, lengths), out=indptr[1:])
+    slices = np.maximum(slices, 0)
     csr = Csr(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32))
     tokens = np.zeros((int(slices.max(initial=0)) + 1) * n_terms, np.int64)
     gather_documents(source, documents, slices * np.int32(n_terms), csr, tokens)

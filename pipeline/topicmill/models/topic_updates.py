@@ -11,7 +11,7 @@ from topicmill_kernels.lanes import Doubles
 from topicmill_kernels.shards import Block
 
 ENTRIES_PER_TOPIC = 50_000
-WINDOW, WINDOW_LEAST, WINDOW_MOST = 0.02, 100_000, 0.25
+WINDOW, WINDOW_LEAST, WINDOW_MOST = 0.04, 100_000, 0.25
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,9 @@ class WindowedAverage:
         frequencies: Doubles,
         batch_size: int | None,
         past: Past,
+        window: float = WINDOW,
     ) -> None:
-        self.counts, self.frequencies, self.past = counts, frequencies, past
+        self.counts, self.frequencies, self.past, self.window = counts, frequencies, past, window
         self.batching = (
             fixed_batches(batch_size) if batch_size else growing_batches(documents, past.visited)
         )
@@ -60,7 +61,7 @@ class WindowedAverage:
 
     def merge(self, block: Block, step: Step, threads: Threads) -> None:
         visited = self.past.visited + step.seen + step.entries
-        window = min(max(WINDOW * visited**2 / self.unit, WINDOW_LEAST), WINDOW_MOST * visited)
+        window = min(max(self.window * visited**2 / self.unit, WINDOW_LEAST), WINDOW_MOST * visited)
         self.counts.blend(block, threads, self.frequencies, min(window / self.entries, 1.0))
 
     def finish(self, step: Step) -> None:

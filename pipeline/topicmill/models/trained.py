@@ -30,7 +30,7 @@ class Provenance:
     """What a model trained on: all but the first `test` and last `validation` rows of `corpus`.
 
     `corpus` and `started_from` are fingerprints. `documents` and `entries` are those trained on,
-    and `visited` counts entries again on each pass.
+    and `visited` counts entries again on each pass. A DTM leaves out the `undated` documents.
     """
 
     corpus: str | None
@@ -41,6 +41,7 @@ class Provenance:
     visited: int
     steps: int
     started_from: str | None
+    undated: int
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,27 @@ class Trained:
             for start in range(0, len(rows := np.atleast_1d(array)), 4096):
                 digest.update(rows[start : start + 4096].tobytes())
         return digest.hexdigest()
+
+    def term(self, word: str | int) -> int:
+        """The column of a word, which may be in another case or form; or of a column number."""
+        if not isinstance(word, str):
+            if 0 <= word < self.n_terms:
+                return int(word)
+        elif word in (vocabulary := self.vocabulary):
+            return vocabulary.index(word)
+        elif self.lexicon and len(found := self.count([word.replace("_", " ")]).indices) == 1:
+            return int(found[0])
+        raise TopicmillError(
+            f"{word!r} is not a term of this model. `topicmill info CORPUS --word` says why."
+        )
+
+    def topic(self, number: int) -> int:
+        """`number`, if the model has such a topic."""
+        if not 0 <= number < self.model.n_topics:
+            raise TopicmillError(
+                f"there is no topic {number}: the last is {self.model.n_topics - 1}."
+            )
+        return number
 
     def count(self, texts: list[str]) -> sparse.csr_matrix:
         """Count `texts` as the corpus was counted."""

@@ -41,7 +41,8 @@ class Completion:
     def for_training(cls, documents: Documents, threads: Threads) -> "Completion":
         """On the validation documents, or on the training ones if the corpus has none to spare."""
         held_out = documents.split.validation
-        part = held_out if documents.entries(held_out) else documents.split.train
+        usable = documents.entries(held_out) and (documents.slices[held_out] >= 0).any()
+        part = held_out if usable else documents.split.train
         part = divide(documents.offsets, part, 1 + documents.entries(part) // _MOST_ENTRIES)[0]
         seen, hidden = deal_tokens(documents.matrix(part), documents.frequencies > 0)
         if not hidden.nnz:
@@ -59,7 +60,7 @@ class Completion:
 
         scores = np.concatenate(threads.map(score, self.pairs))
         counts = np.concatenate([hidden.csr.counts for _, hidden in self.pairs])
-        return float(np.exp(-scores.sum() / counts.sum(dtype=np.float64)))
+        return float(np.exp(-scores.sum() / max(counts.sum(dtype=np.float64), 1e-30)))
 
 
 def deal_tokens(

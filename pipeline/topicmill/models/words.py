@@ -3,14 +3,19 @@
 import numpy as np
 
 from topicmill.models.trained import Trained
+from topicmill_kernels.lanes import Floats
 
 
-def top_words(trained: Trained, n: int) -> list[list[tuple[str, float]]]:
-    """Each topic's `n` likeliest terms, with their probabilities."""
-    counts, vocabulary = trained.model.counts, trained.vocabulary
+def top_words(
+    trained: Trained, n: int, rows: Floats | None = None
+) -> list[list[tuple[str, float]]]:
+    """The `n` likeliest terms of each topic, or of each of `rows`, with their probabilities."""
+    vocabulary = trained.vocabulary
+    if rows is None:
+        rows = trained.model.counts.smoothed(trained.model.eta)
     n = min(n, trained.n_terms)
     topics = []
-    for weights in np.ascontiguousarray(counts.smoothed(trained.model.eta)):
+    for weights in np.ascontiguousarray(rows):
         best = np.argpartition(-weights, n - 1)[:n]
         best = best[np.lexsort((best, -weights[best]))]
         chances = weights[best] / weights.sum(dtype=np.float64)

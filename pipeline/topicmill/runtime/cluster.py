@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from uuid import uuid4
 
 import dask
 from dask.system import CPU_COUNT
@@ -14,7 +15,7 @@ from topicmill.runtime.workers import Threads, using
 from topicmill.settings.compute import ComputeSettings
 
 _LOOPBACK = "127.0.0.1"
-_EMBEDDED_CONFIG = {
+_EMBEDDED_CONFIG: dict[str, object] = {
     # The nanny's default returns freed memory at once, which slows NumPy's temporaries.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     # Both of these take the GIL from running tasks many times a second.
@@ -56,7 +57,9 @@ def run_chain(
     embedded = isinstance(workers, InProcessCluster)
     last = None
     for name, stage in stages.items():
-        last = dask.delayed(_stage, name=name)(stage, workers.count if embedded else None, last)
+        last = dask.delayed(_stage)(
+            stage, workers.count if embedded else None, last, dask_key_name=f"{name}-{uuid4().hex}"
+        )
     if embedded:
         workers.compute(last)
     else:

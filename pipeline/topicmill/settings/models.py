@@ -1,15 +1,28 @@
 """The settings of each kind of model."""
 
-from typing import Literal, Self
+import re
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from topicmill.settings.base import Settings
 
 MOST_TOPICS = 20_000
+MOST_SLICES = 5000
+_UNITS = {
+    "hour": (1, "h"),
+    "day": (1, "D"),
+    "week": (7, "D"),
+    "month": (1, "M"),
+    "quarter": (3, "M"),
+    "year": (12, "M"),
+    "decade": (120, "M"),
+}
 
 
 class ModelSettings(Settings):
+    starts_from_lda: ClassVar[bool] = False
+
     topics: int | None = Field(
         None,
         ge=1,
@@ -59,4 +72,60 @@ class LdaSettings(ModelSettings):
         return self
 
 
-KINDS: dict[str, type[ModelSettings]] = {"lda": LdaSettings}
+class CtmSettings(ModelSettings):
+    """the correlated topic model"""
+
+    starts_from_lda = True
+
+    method: Literal["online", "batch"] = Field(
+        "online", description="mini-batches, or batch EM with converged E-steps"
+    )
+
+
+class DtmSettings(ModelSettings):
+    """the dynamic topic model"""
+
+    starts_from_lda = True
+
+    period: str | None = Field(
+        None,
+        description="a slice's length: year, month, '4 years' and so on, or a number for times "
+        "that are numbers (default: the shortest that gives at most 30 slices)",
+    )
+    slices: int | None = Field(
+        None, ge=1, le=MOST_SLICES, description="this many slices of equal numbers of documents"
+    )
+    chain_variance: float | None = Field(
+        None, ge=1e-6, le=10, description="of a word's log weight, a slice (default: learnt)"
+    )
+    method: Literal["predictive", "batch"] = Field(
+        "predictive",
+        description="E-steps on the topics' posterior means, or strict mean-field batch EM",
+    )
+
+    @field_validator("period", mode="before")
+    @classmethod
+    def _is_period(cls, period: Any) -> str | None:
+        if period is not None:
+            parse_period(str(period))
+        return period if period is None else str(period)
+
+    @model_validator(mode="after")
+    def _one_slicing(self) -> Self:
+        if self.period and self.slices:
+            raise ValueError("period and slices are two ways to cut time. Give one.")
+        return self
+
+
+def parse_period(period: str) -> tuple[float, str | None]:
+    """The length and NumPy's unit: "2 years" is (24, "M"), and "2.5" is (2.5, None)."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)?\s*(?:([a-z]+?)s?)?", period.strip().lower())
+    number, name = found.groups() if found else (None, None)
+    if name in _UNITS and (number or "1").isdecimal() and int(number or 1) > 0:
+        return int(number or 1) * _UNITS[name][0], _UNITS[name][1]
+    if name is None and number and float(number) > 0:
+        return float(number), None
+    raise ValueError(f"{period!r} is not a number, or a period in {', '.join(_UNITS)}.")
+
+
+KINDS: dict[str, type[ModelSettings]] = {"lda": LdaSettings, "ctm": CtmSettings, "dtm": DtmSettings}

@@ -4,15 +4,15 @@ import os
 import tomllib
 from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from topicmill.errors import TopicmillError
 from topicmill.settings.base import Settings
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.ingest import IngestSettings
-from topicmill.settings.models import LdaSettings
+from topicmill.settings.models import CtmSettings, DtmSettings, LdaSettings
 
 _PACKAGE = "package:"
 _NOT_PATHS = ("auto", "none")
@@ -21,9 +21,20 @@ _NOT_PATHS = ("auto", "none")
 class RunSettings(Settings):
     source: tuple[str, ...] = Field(min_length=1)
     output: str
+    models: tuple[Literal["lda", "ctm", "dtm"], ...] = Field(
+        ("lda", "ctm", "dtm"), description="which to train, of lda, ctm and dtm (default: all)"
+    )
     compute: ComputeSettings = Field(default_factory=ComputeSettings)
     ingest: IngestSettings = Field(default_factory=IngestSettings)
     lda: LdaSettings = Field(default_factory=LdaSettings)
+    ctm: CtmSettings = Field(default_factory=CtmSettings)
+    dtm: DtmSettings = Field(default_factory=DtmSettings)
+
+    @model_validator(mode="after")
+    def _same_topics(self) -> Self:
+        if {self.ctm.topics, self.dtm.topics} - {None, self.lda.topics}:
+            raise ValueError("ctm and dtm have the LDA's topics. Set their number under [lda].")
+        return self
 
     @field_validator("source", mode="before")
     @classmethod

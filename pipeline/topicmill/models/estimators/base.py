@@ -1,4 +1,4 @@
-"""The models as scikit-learn estimators."""
+"""What all the estimators do."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from topicmill.errors import TopicmillError
-from topicmill.models.fitting import Data, fit, fit_more
-from topicmill.models.inference import infer_shares
+from topicmill.models.fitting import Data, fit
+from topicmill.models.inference import shares_at
 from topicmill.models.trained import KIND, Trained
 from topicmill.models.words import top_words
 from topicmill.runtime.workers import Workers, current_workers
@@ -24,20 +24,18 @@ _SETTING_OF = {"n_components": "topics", "random_state": "seed"}
 
 
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """What all the estimators do. X is a corpus, or a matrix of counts, documents by terms."""
+    """X is a corpus, or a matrix of counts, documents by terms."""
 
     kind: ClassVar[str]
     random_state: Any
     n_jobs: int | None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        settings, workers = self._settings(), current_workers(self.n_jobs)
-        return self._adopt(fit(self.kind, Data.of(X, workers), settings, workers))
+        return self._fit(X, None)
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Each document's topic shares. X may be a list of texts, after fitting to a corpus."""
-        workers = current_workers(self.n_jobs)
-        return infer_shares(self.trained_.model, self._data(X, workers).documents, workers)
+        return self._transform(X, None)
 
     def top_words(self, n: int = 10) -> list[list[str]]:
         """Each topic's likeliest terms."""
@@ -73,6 +71,23 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """(passes, perplexity) at each check during training."""
         return [(check.passes, check.perplexity) for check in self.trained_.history.curve]
 
+    def _fit(self, X: Any, times: Any) -> Self:
+        settings, workers = self._settings(), current_workers(self.n_jobs)
+        data = Data.of(X, workers)
+        return self._adopt(fit(self.kind, data, settings, workers, self._start(X), times=times))
+
+    def _start(self, X: Any) -> Trained | None:
+        """The model that `init` names. An unfitted estimator, such as a clone, is fitted first."""
+        init = getattr(self, "init", None)
+        if not isinstance(init, TopicModel):
+            return None if init is None else Trained.read(init)
+        return (init if hasattr(init, "components_") else clone(init).fit(X)).trained_
+
+    def _transform(self, X: Any, times: Any) -> NDArray[np.float64]:
+        model, workers = self.trained_.model, current_workers(self.n_jobs)
+        data = self._data(X, workers)
+        return shares_at(model, data.documents, data.times(times), workers)
+
     def _settings(self) -> ModelSettings:
         values = {_SETTING_OF.get(name, name): value for name, value in vars(self).items()}
         if not isinstance(self.random_state, Integral):
@@ -80,6 +95,12 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         fields = KINDS[self.kind].model_fields
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
         return KINDS[self.kind].parse({name: plain[name] for name in fields})
+
+    @classmethod
+    def _of(cls, trained: Trained) -> Self:
+        name_of = {setting: name for name, setting in _SETTING_OF.items()}
+        settings = {name_of.get(name, name): value for name, value in trained.settings}
+        return cls(**settings)._adopt(trained)
 
     def _adopt(self, trained: Trained) -> Self:
         self._trained = trained
@@ -102,62 +123,3 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
-
-
-class LDA(TopicModel):
-    """Latent Dirichlet allocation. docs/models.md gives the mathematics.
-
-    n_components: the number of topics, K. By default it follows the number of documents.
-    method: "collapsed" (online CVB0), "vb" (Hoffman's online update) or "batch" (variational EM).
-    alpha: the prior on a document's topics; by default learnt, and asymmetric.
-    eta: the prior on a topic's words; by default 1/K, kept within 0.01 and 0.1.
-    kappa, tau: "vb" takes steps of (tau + t)^-kappa; by default 0.5 and 1.
-    batch_size: documents in a mini-batch; by default growing, or 1,000 for "vb".
-    passes: over the corpus; by default until the validation perplexity stops improving.
-    n_jobs: threads to use when no Dask client is active; by default all cores.
-
-    `components_` is K by terms, each row proportional to p(word | topic).
-    """
-
-    kind = "lda"
-
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        method: str = "collapsed",
-        alpha: float | None = None,
-        eta: float | None = None,
-        kappa: float | None = None,
-        tau: float | None = None,
-        batch_size: int | None = None,
-        passes: int | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components, self.method, self.alpha, self.eta = n_components, method, alpha, eta
-        self.kappa, self.tau, self.batch_size, self.passes = kappa, tau, batch_size, passes
-        self.random_state, self.n_jobs = random_state, n_jobs
-
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Take one pass over X, as further documents of a corpus that arrives in pieces."""
-        if self.method == "batch":
-            raise TopicmillError("method 'batch' needs all documents at once. Use fit.")
-        settings, workers = self._settings(), current_workers(self.n_jobs)
-        before = getattr(self, "_trained", None)
-        data = self._data(X, workers) if before else Data.of(X, workers, hold_out=False)
-        return self._adopt(fit_more(self.kind, data, settings, workers, before))
-
-    @property
-    def alpha_(self) -> NDArray[np.float64]:
-        """The prior on a document's topics: (K,)."""
-        return self.trained_.model.arrays()["alpha"]
-
-
-def open_model(path: str | os.PathLike[str]) -> TopicModel:
-    """Open a stored model, at a path or an fsspec URL, as its fitted estimator."""
-    trained = Trained.read(path)
-    estimator = next(cls for cls in TopicModel.__subclasses__() if cls.kind == trained.kind)
-    name_of = {setting: name for name, setting in _SETTING_OF.items()}
-    settings = {name_of.get(name, name): value for name, value in trained.settings}
-    return estimator(**settings)._adopt(trained)

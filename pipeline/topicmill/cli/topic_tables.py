@@ -1,0 +1,59 @@
+"""The views of `topicmill topics`."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from topicmill.cli.table import Table
+from topicmill.models import paths
+from topicmill.models.correlations import correlations, topic_graph
+from topicmill.models.ctm import Ctm
+from topicmill.models.dtm import Dtm
+from topicmill.models.trained import Trained
+from topicmill.models.words import top_words
+
+
+def topics(trained: Trained, n_words: int, time: str | None = None) -> Table:
+    shares, weights = trained.model.counts.topic_shares, None
+    if time is not None:
+        model = cast(Dtm, trained.model)
+        t = paths.slice_at(model, time)
+        shares, weights = model.prevalence[t], model.components[t]
+    words = top_words(trained, n_words, weights)
+    rows = [(k, share, dict(words[k])) for k, share in enumerate(shares)]
+    return Table({"topic": "d", "share": ".1%", "words": ""}, rows)
+
+
+def graph(trained: Trained) -> Table:
+    found = correlations(cast(Ctm, trained.model).shares.centred_covariance)
+    words = [list(dict(topic)) for topic in top_words(trained, 3)]
+    rows = [
+        (edge.correlation, edge.first, words[edge.first], edge.second, words[edge.second])
+        for edge in topic_graph(found, trained.provenance.documents)
+    ]
+    columns = {"correlation": ".2f", "topic": "d", "words": "", "other": "d", "other_words": ""}
+    return Table(columns, rows)
+
+
+def topic_through_time(trained: Trained, topic: int, n_words: int) -> Table:
+    model, vocabulary = cast(Dtm, trained.model), trained.vocabulary
+    words = map(dict, top_words(trained, n_words, model.components[:, trained.topic(topic)]))
+    columns = model.timeline.labels, model.evidence.documents, model.prevalence[:, topic], words
+    rising, falling = (
+        [vocabulary[w] for w in part] for part in paths.trends(model, topic, n_words)
+    )
+    return Table(
+        {"slice": "", "documents": ",d", "share": ".1%", "words": ""},
+        list(zip(*columns, strict=True)),
+        {"rising": rising, "falling": falling},
+    )
+
+
+def word_paths(trained: Trained, words: Sequence[str], topic: int | None) -> Table:
+    model, topic = cast(Dtm, trained.model), topic and trained.topic(topic)
+    rows = []
+    for word in words:
+        path = paths.word_path(model, trained.term(word), topic)
+        columns = model.timeline.labels, path.probability, path.low, path.high, path.count.round()
+        rows += [(word, *row) for row in zip(*columns, strict=True)]
+    chances = dict.fromkeys(("probability", "low", "high"), ".2e")
+    return Table({"word": "", "slice": "", **chances, "count": ",.0f"}, rows)

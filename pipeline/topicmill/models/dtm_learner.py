@@ -1,0 +1,156 @@
+"""Training the dynamic topic model from an LDA's topics, by variational EM."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from topicmill.errors import TopicmillError
+from topicmill.models.contract import Model, State
+from topicmill.models.counts import Counts, pad
+from topicmill.models.documents import Documents
+from topicmill.models.dtm import Drift, Dtm, Evidence
+from topicmill.models.logistic_normal import Gaussian, GaussianParameters, Moments
+from topicmill.models.memory import require_memory
+from topicmill.models.schedule import Step, StoppingRule, fixed_batches
+from topicmill.models.smoothing import smooth_means, step_words
+from topicmill.models.topic_updates import Past
+from topicmill.runtime.workers import Threads
+from topicmill.settings.models import DtmSettings
+from topicmill_kernels.chains import Paths, Slices
+from topicmill_kernels.lanes import Ints, Offsets, aligned, padded
+from topicmill_kernels.shards import Block
+
+FIRST_VARIANCE, FIRST_MEAN_VARIANCE = 0.1, 0.05
+MOST_ROUNDS, SETTLED = 4, 0.2  # of smoothing, until the chain variances change by less than this
+_MEAN_ROUNDS = 10
+_TABLES = 4  # means, chances, counts, and shards' tallies
+
+
+class DtmLearner:
+    def __init__(
+        self,
+        settings: DtmSettings,
+        documents: Documents,
+        start: Model,
+        past: Past,
+        threads: Threads,
+    ) -> None:
+        timeline, n_terms, n_topics = documents.timeline, documents.n_terms, start.n_topics
+        assert timeline is not None
+        shape = len(timeline), n_terms, padded(n_topics)
+        require_memory(n_terms, n_topics, _TABLES, len(timeline))
+        if not (documents.slices[documents.split.train] >= 0).any():
+            raise TopicmillError("no document to train on has a time.")
+        self._settings, self._strict = settings, settings.method == "batch"
+        self._counts = Counts.zeros(shape[0] * n_terms, n_topics)
+        self._paths = Paths(aligned(*shape), aligned(*shape), self._counts.table.reshape(shape))
+        self._log_sums = np.zeros((shape[0], shape[2]))
+        eta = settings.word_prior(n_topics)
+        static = np.full(shape[1:], 1 / n_terms, np.float32)
+        static[:, :n_topics] = start.counts.smoothed(eta).T
+        static /= static.sum(axis=0, dtype=np.float64)
+        self._paths.chances[:], self._paths.means[:] = static, np.log(static)
+        shares = Gaussian.like(start, documents.timeless(), len(timeline))
+        self.imagined_variance = shares.imagined_variance
+        words = np.full(n_topics, settings.chain_variance or FIRST_VARIANCE)
+        evidence = Evidence(
+            np.zeros(shape[0], np.int64),
+            np.zeros((shape[0], n_topics)),
+            np.zeros(shape[:2], np.float32),
+        )
+        self._model = Dtm(
+            timeline,
+            self._paths.chances,
+            np.zeros((0, 0, 0), np.float16),
+            shares,
+            Drift(words, np.array(FIRST_MEAN_VARIANCE)),
+            evidence,
+            Counts.zeros(n_terms, n_topics),
+            eta,
+        )
+        self.batching = fixed_batches(len(documents))
+        self.stopping = StoppingRule(settings.passes, fewest_checks=2)
+
+    @property
+    def model(self) -> Dtm:
+        return self._model
+
+    def select(self, rows: Ints, step: Step, *, shared: bool) -> GaussianParameters:
+        parameters = self.model.select(rows, shared=shared and not self._strict)
+        if not self._strict:
+            return parameters
+        slices, terms = np.divmod(rows, self._paths.means.shape[1])
+        expected_logs = self._paths.means[slices, terms] - self._log_sums[slices]
+        np.exp(expected_logs, out=parameters.topics.table)
+        return replace(parameters, strict=True)
+
+    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+        self._counts.add(block, threads)
+
+    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
+        moments, evidence = Moments.unpack(statistics, self.model.n_topics), self.model.evidence
+        if not moments.documents.any():
+            raise TopicmillError("no document that has a time has any term.")
+        evidence.documents[:] = moments.documents
+        counts = self._paths.counts[:, :, : self.model.n_topics]
+
+        def add_up(t: int) -> None:
+            counts[t].sum(axis=0, dtype=np.float64, out=evidence.topic_tokens[t])
+            np.einsum("wk->w", counts[t], out=evidence.term_tokens[t])
+
+        threads.map(add_up, range(len(counts)))
+        self._step_words(threads)
+        self._step_shares(moments)
+        counts.sum(axis=0, out=self.model.counts.values)
+        threads.map(lambda t: self._paths.counts[t].fill(0), range(len(counts)))
+        self._model = replace(self._model)  # forgets the old precision
+
+    def _step_words(self, threads: Threads) -> None:
+        model, n_terms = self.model, self._paths.means.shape[1]
+        tokens, variances = pad(model.evidence.topic_tokens), model.drift.words
+        by_slice = model.evidence.topic_tokens.sum(axis=1, keepdims=True)
+        smoothing = np.broadcast_to(model.eta * by_slice / by_slice.sum(), tokens.shape)
+        slices = Slices(tokens + n_terms * smoothing, smoothing, self._log_sums)
+        for _ in range(MOST_ROUNDS):
+            before = variances.copy()
+            steps = step_words(self._paths, slices, model.timeline.gaps, variances, threads)
+            if steps.count and self._settings.chain_variance is None:
+                variances[:] = steps.variance(variances, strict=self._strict)
+            if np.median(np.abs(np.log(variances / before))) < SETTLED:
+                break
+
+    def _step_shares(self, moments: Moments) -> None:
+        shares, drift, gaps = self.model.shares, self.model.drift, self.model.timeline.gaps
+        observed = shares.means + moments.residuals / np.maximum(moments.documents, 1)[:, None]
+        for _ in range(_MEAN_ROUNDS):
+            means, steps = smooth_means(
+                observed, moments.documents, shares.covariance, gaps, float(drift.shares)
+            )
+            if self._strict or not steps.count:
+                break
+            drift.shares[...] = steps.variance(drift.shares, strict=False)
+        n_documents = int(moments.documents.sum())
+        shares.covariance[:] = moments.covariance(
+            means - shares.means, n_documents, self.imagined_variance
+        )
+        shares.means[:] = means
+
+    def state(self) -> State:
+        arrays = {**self.model.arrays(), "chances": self._paths.chances}
+        del arrays["deviations"]
+        return {**arrays, "log_means": self._paths.means, "log_sums": self._log_sums}
+
+    def log_moments(self, t: int) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance of each natural parameter in slice `t`: (terms, K)."""
+        topics = np.s_[..., : self.model.n_topics]
+        means = self._paths.means[t][topics]
+        logs = np.log(self._paths.chances[t][topics]) + self._log_sums[t][topics].astype(np.float32)
+        return means, 2 * np.maximum(logs - means, 0)
+
+    def result(self) -> Dtm:
+        model = self.model
+        model.counts.settle()
+        deviations = np.empty((*model.chances.shape[:2], model.n_topics), np.float16)
+        for t in range(len(deviations)):
+            deviations[t] = np.sqrt(self.log_moments(t)[1])
+        return replace(model, deviations=deviations)

@@ -1,0 +1,73 @@
+"""In batch mode the penalised bounds never fall."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+import planted
+from bounds import chains_bound, document_bound
+from topicmill import LDA
+from topicmill.models import driver
+from topicmill.models.ctm_learner import CtmLearner
+from topicmill.models.documents import from_matrix
+from topicmill.models.dtm_learner import DtmLearner
+from topicmill.models.logistic_normal import STRICT, imagined_documents
+from topicmill.models.shards import no_tally
+from topicmill.models.timeline import Timeline, Times
+from topicmill.models.topic_updates import Past
+from topicmill.runtime.workers import Threads
+from topicmill.settings.models import CtmSettings, DtmSettings
+
+K, D = 3, 80
+
+
+def documents_bound(learner, documents, step, betas):
+    """With the penalty on the covariance. betas: (slices, K, terms)."""
+    shares, shard = learner.model.shares, documents.loader(range(D), portable=False)()
+    fits = learner.select(shard.needs.rows, step, shared=True).posterior(shard, no_tally(), STRICT)
+    precision, rows = np.linalg.inv(shares.covariance), documents.matrix(range(D)).toarray()
+    means, variances = (array[:, :K].astype(float) for array in fits)
+    total = sum(
+        document_bound(row, betas[t], shares.means[t], precision, mean, variance)
+        for row, t, mean, variance in zip(rows, documents.slices, means, variances, strict=True)
+    )
+    penalty = np.linalg.slogdet(precision)[1] - learner.imagined_variance * precision.trace()
+    return total + imagined_documents(K, D) * penalty / 2
+
+
+def ctm_bound(learner, documents, step):
+    beta = planted.unit_rows(learner.model.components.astype(float))
+    return (
+        documents_bound(learner, documents, step, [beta]) + learner.model.eta * np.log(beta).sum()
+    )
+
+
+def dtm_bound(learner, documents, step):
+    model, gaps = learner.model, learner.model.timeline.gaps
+    means, variances = np.array(
+        [learner.log_moments(t) for t in range(len(gaps) + 1)], float
+    ).swapaxes(0, 1)
+    logs = means - logsumexp(means + variances / 2, axis=1, keepdims=True)
+    smoothing = model.eta * planted.unit_rows(model.evidence.topic_tokens.sum(axis=1))
+    chains = map(chains_bound, means.T, variances.T, [gaps] * K, model.drift.words)
+    moves = (np.diff(model.shares.means, axis=0) ** 2).sum(axis=1) @ (1 / gaps) / model.drift.shares
+    words = documents_bound(learner, documents, step, np.exp(logs).swapaxes(1, 2))
+    return words + smoothing @ logs.sum(axis=(1, 2)) + sum(chains) - moves / 2
+
+
+@pytest.mark.parametrize("seed", planted.SEEDS)
+@pytest.mark.parametrize("kind", ["ctm", "dtm"])
+def test_the_bound_never_falls(kind, seed):
+    counts = planted.lda_corpus(seed, K, D, length=60, n_terms=50).counts
+    documents, start = from_matrix(counts, hold_out=False), LDA(K, passes=1).fit(counts).trained_
+    learner_class, settings, bound = CtmLearner, CtmSettings(method="batch"), ctm_bound
+    if kind == "dtm":
+        learner_class, settings, bound = DtmLearner, DtmSettings(method="batch"), dtm_bound
+        times = Times.of(np.resize([0, 1, 2, 5], D))
+        documents = documents.on(Timeline.cut(times, settings), times)
+    learner = learner_class(settings, documents, start.model, Past(), Threads(1))
+    steps = islice(driver._steps(learner, documents, Threads(1), 0), 12)
+    rises = np.diff([bound(learner, documents, step) for step in steps])
+    assert rises.min() > 0, rises
