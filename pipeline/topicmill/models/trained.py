@@ -97,10 +97,10 @@ class Trained:
 
     def count(self, texts: list[str]) -> sparse.csr_matrix:
         """Count `texts` as the corpus was counted."""
-        return self._vectorizer.counts(texts)
+        return self.vectorizer.counts(texts)
 
     @cached_property
-    def _vectorizer(self) -> Vectorizer:
+    def vectorizer(self) -> Vectorizer:
         from topicmill.text.vectorizer import Vectorizer
 
         if self.lexicon is None:
@@ -111,7 +111,7 @@ class Trained:
         return Vectorizer(self.lexicon.keys, **self.lexicon.text_rules)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_vectorizer"}
+        return {name: value for name, value in vars(self).items() if name != "vectorizer"}
 
     def write(self, draft: Draft) -> None:
         from topicmill.store.arrays import write_array

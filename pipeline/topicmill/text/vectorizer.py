@@ -6,8 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from topicmill.text.terms import TermRule
-from topicmill.text.tokenizer import Tokenizer, encode, phrase_table
+from topicmill.text.tokenizer import Tokenizer, Tokens, encode, phrase_table
 from topicmill.text.word_table import from_lines
+from topicmill_kernels.spans import Positions, Strings
+from topicmill_kernels.words import Ids
 
 _BATCH_CHARACTERS = 1 << 22
 
@@ -39,15 +41,29 @@ class Vectorizer:
         last = self._count(texts[start:])
         return sparse.vstack([*batches, last], format="csr") if batches else last
 
+    def words(self, texts: Strings) -> tuple[Tokens, list[str]]:
+        """The words of `texts`, and the key of each word id."""
+        tokenizer = Tokenizer(self._rule.language, self._phrases, min(len(texts.data) // 8, 9999))
+        return tokenizer.tokens(texts), self.keys(from_lines(tokenizer.words.lines()))
+
+    def keys(self, words: list[str]) -> list[str]:
+        return self._rule.keys(words)
+
+    def terms(self, keys: Iterable[str]) -> Ids:
+        """The column of each key, or -1."""
+        return np.array([self._ids.get(key, -1) for key in keys], np.int32)
+
     def _count(self, texts: Sequence[str]) -> sparse.csr_matrix:
-        encoded = encode(texts)
-        tokenizer = Tokenizer(self._rule.language, self._phrases, min(len(encoded.data) // 8, 9999))
-        tokens = tokenizer.tokens(encoded)
-        keys = self._rule.keys(from_lines(tokenizer.words.lines()))
-        term_of_word = np.array([*(self._ids.get(key, -1) for key in keys), -1], np.int32)
-        terms = term_of_word[tokens.ids]
-        indptr = np.searchsorted(tokens.starts[terms >= 0], tokens.texts.offsets)
-        entries = np.ones(indptr[-1], np.int32), terms[terms >= 0], indptr
-        matrix = sparse.csr_matrix(entries, shape=(len(texts), len(self._ids)))
-        matrix.sum_duplicates()
-        return matrix
+        tokens, keys = self.words(encode(texts))
+        bounds = np.searchsorted(tokens.starts, tokens.texts.offsets)
+        return count_columns(tokens.ids, bounds, self.terms(keys), len(self._ids))
+
+
+def count_columns(ids: Ids, bounds: Positions, columns: Ids, n_columns: int) -> sparse.csr_matrix:
+    """Count the `columns` of the words ids[bounds[d]:bounds[d + 1]] as row d; -1 is left out."""
+    terms = np.append(columns, np.int32(-1)).take(ids)
+    kept = np.flatnonzero(terms >= 0)
+    entries = np.ones(len(kept), np.int32), terms.take(kept), kept.searchsorted(bounds)
+    matrix = sparse.csr_matrix(entries, shape=(len(bounds) - 1, n_columns))
+    matrix.sum_duplicates()
+    return matrix
