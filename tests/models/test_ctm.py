@@ -19,8 +19,11 @@ def test_planted_correlations_are_recovered(seed):
     model = CTM(12, random_state=seed).fit(truth.counts)
     order, cosines = planted.match(truth.topics, model.components_)
     assert cosines.min() >= planted.RECOVERED
-    pairs, expected = np.triu_indices(12, 1), centred_correlations(covariance)
-    for found in (centred_correlations(model.covariance_), model.correlations_):
+    pairs, deviations = np.triu_indices(12, 1), np.sqrt(covariance.diagonal())
+    for found, expected in (
+        (centred_correlations(model.covariance_), centred_correlations(covariance)),
+        (model.correlations_, covariance / np.outer(deviations, deviations)),
+    ):
         assert np.corrcoef(found[np.ix_(order, order)][pairs], expected[pairs])[0, 1] >= 0.9
     true_number = np.argsort(order)
     edges = {tuple(sorted(true_number[[edge.first, edge.second]])) for edge in model.graph()}

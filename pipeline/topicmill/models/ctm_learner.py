@@ -8,6 +8,7 @@ from topicmill.models.ctm import Ctm
 from topicmill.models.documents import Documents
 from topicmill.models.logistic_normal import Gaussian, GaussianParameters, Moments
 from topicmill.models.memory import require_memory
+from topicmill.models.sample import Sample
 from topicmill.models.schedule import Step, StoppingRule
 from topicmill.models.topic_updates import Past, RobbinsMonro, TopicUpdate, WindowedAverage
 from topicmill.runtime.workers import Threads
@@ -16,7 +17,7 @@ from topicmill_kernels.lanes import Ints, Offsets
 from topicmill_kernels.shards import Block
 
 WINDOW = 0.005  # shorter than LDA's, to let topics that have settled move again
-DOCUMENTS_PER_TOPIC = 20  # the Gaussian is an average over about this many recent documents
+MEMORY = 0.25  # the Gaussian is an average over this share of the steps so far
 _TABLES = 5  # LDA's, and the model to start from
 
 
@@ -30,7 +31,10 @@ class CtmLearner:
         threads: Threads,
     ) -> None:
         require_memory(start.counts.table.shape[0], start.n_topics, _TABLES)
-        counts, shares = Counts.of(start.counts.values), Gaussian.like(start, documents, 1)
+        counts, shares = (
+            Counts.of(start.counts.values),
+            Gaussian.like(Sample.of(start, documents), 1),
+        )
         self._model = Ctm(counts, settings.word_prior(start.n_topics), shares)
         self._is_batch, self._n_documents = settings.method == "batch", len(documents.split.train)
         self.imagined_variance = shares.imagined_variance
@@ -57,8 +61,7 @@ class CtmLearner:
         shares, moments = self.model.shares, Moments.unpack(statistics, self.model.n_topics)
         if not (n := moments.documents[0]):
             return
-        memory = min(DOCUMENTS_PER_TOPIC * self.model.n_topics, self._n_documents)
-        rate = 1.0 if self._is_batch else min(n / memory, 1.0)
+        rate = 1.0 if self._is_batch else 1 / (2 + MEMORY * step.index)
         shift = moments.residuals / n
         target = moments.covariance(shift, self._n_documents, self.imagined_variance)
         shares.means[:] += rate * shift

@@ -11,6 +11,7 @@ from topicmill.models.documents import Documents
 from topicmill.models.dtm import Drift, Dtm, Evidence
 from topicmill.models.logistic_normal import Gaussian, GaussianParameters, Moments
 from topicmill.models.memory import require_memory
+from topicmill.models.sample import Sample
 from topicmill.models.schedule import Step, StoppingRule, fixed_batches
 from topicmill.models.smoothing import smooth_means, step_words
 from topicmill.models.topic_updates import Past
@@ -50,7 +51,8 @@ class DtmLearner:
         static[:, :n_topics] = start.counts.smoothed(eta).T
         static /= static.sum(axis=0, dtype=np.float64)
         self._paths.chances[:], self._paths.means[:] = static, np.log(static)
-        shares = Gaussian.like(start, documents.timeless(), len(timeline))
+        sample = Sample.of(start, documents.timeless())
+        shares, self._certainty = Gaussian.like(sample, len(timeline)), sample.certainty(static)
         self.imagined_variance = shares.imagined_variance
         words = np.full(n_topics, settings.chain_variance or FIRST_VARIANCE)
         evidence = Evidence(
@@ -115,7 +117,11 @@ class DtmLearner:
             before = variances.copy()
             steps = step_words(self._paths, slices, model.timeline.gaps, variances, threads)
             if steps.count and self._settings.chain_variance is None:
-                variances[:] = steps.variance(variances, strict=self._strict)
+                variances[:] = (
+                    steps.em_variance(variances)
+                    if self._strict
+                    else steps.evidence_variance(self._certainty)
+                )
             if np.median(np.abs(np.log(variances / before))) < SETTLED:
                 break
 
@@ -128,7 +134,7 @@ class DtmLearner:
             )
             if self._strict or not steps.count:
                 break
-            drift.shares[...] = steps.variance(drift.shares, strict=False)
+            drift.shares[...] = steps.evidence_variance()
         n_documents = int(moments.documents.sum())
         shares.covariance[:] = moments.covariance(
             means - shares.means, n_documents, self.imagined_variance

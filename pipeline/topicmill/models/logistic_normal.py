@@ -5,9 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from topicmill.models.contract import Model
 from topicmill.models.counts import pad
-from topicmill.models.documents import Documents
+from topicmill.models.sample import Sample
 from topicmill.models.shards import Shard, no_tally
 from topicmill_kernels.document import scratch_for
 from topicmill_kernels.lanes import Doubles, Floats, Offsets, aligned
@@ -18,9 +17,8 @@ from topicmill_kernels.shards import Tally, Topics
 TRAINING, INFERENCE, STRICT = (6, 0.01), (50, 0.002), (500, 1e-5)
 # Mean-field EM shrinks and degenerates the covariance. Imagined documents hold it open: this share
 # of the real ones and K more, with independent topics that vary this much more than LDA's do.
-IMAGINED_SHARE, IMAGINED_WIDENING = 0.1, 3.0
+IMAGINED_SHARE, IMAGINED_WIDENING = 0.03, 3.0
 _SUM_VARIANCE = 100.0  # of the direction in which all log weights rise together, which is arbitrary
-_START_DOCUMENTS, _START_ENTRIES = 2000, 200_000
 # Sums of products of such multiples are exact in float64, and so the same in any order.
 _UNITS, _LARGEST = 1024, 64
 
@@ -33,13 +31,9 @@ class Gaussian:
     covariance: Doubles
 
     @classmethod
-    def like(cls, start: Model, documents: Documents, n_slices: int) -> Self:
-        """Fitted to the log shares that a static model gives to some training documents."""
-        train = documents.split.train
-        size = min(_START_DOCUMENTS, 1 + len(train) * _START_ENTRIES // documents.entries(train))
-        shard = documents.loader(train[:size], portable=False)()
-        weights = start.select(shard.needs.rows, shared=True).infer(shard)[:, : start.n_topics]
-        logs = np.log(weights[np.diff(shard.csr.indptr) > 0], dtype=np.float64)
+    def like(cls, sample: Sample, n_slices: int) -> Self:
+        """Fitted to the logarithms of a sample's shares."""
+        logs = np.log(sample.shares[np.diff(sample.shard.csr.indptr) > 0])
         logs -= logs.mean(axis=1, keepdims=True)
         mean = logs.sum(axis=0) / max(len(logs), 1)
         variances = (((logs - mean) ** 2).sum(axis=0) + 1) / (len(logs) + 1)

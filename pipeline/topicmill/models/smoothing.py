@@ -31,12 +31,14 @@ class Steps:
     surprises: Doubles
     count: int
 
-    def variance(self, now: Doubles, *, strict: bool) -> Doubles:
-        """EM's update if `strict`; or MacKay's, which is not slowed by chains with no data."""
-        if strict:
-            new = (self.squares + now * (self.count - self.surprises)) / self.count
-        else:
-            new = self.squares / np.maximum(self.surprises, 1e-9)
+    def em_variance(self, now: Doubles) -> Doubles:
+        """EM's update, which raises the bound but is slowed by every chain that has no data."""
+        new = (self.squares + now * (self.count - self.surprises)) / self.count
+        return new.clip(LEAST_VARIANCE, MOST_VARIANCE)
+
+    def evidence_variance(self, certainty: float = 1.0) -> Doubles:
+        """MacKay's update, for counts that carry only `certainty` of an observed count's weight."""
+        new = self.squares / np.maximum(certainty * self.surprises, 1e-9)
         return new.clip(LEAST_VARIANCE, MOST_VARIANCE)
 
 

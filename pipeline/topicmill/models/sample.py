@@ -1,0 +1,41 @@
+"""Some training documents as a static model sees them, for other models to start from."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from topicmill.models.contract import Model
+from topicmill.models.documents import Documents
+from topicmill.models.shards import Shard
+from topicmill_kernels.lanes import Doubles, Floats
+
+_MOST_DOCUMENTS, _MOST_ENTRIES = 2000, 200_000
+_ENTRIES_FOR_CERTAINTY = 5000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """shares: (documents, K)."""
+
+    shard: Shard
+    shares: Doubles
+
+    @classmethod
+    def of(cls, model: Model, documents: Documents) -> Self:
+        train = documents.split.train
+        size = min(_MOST_DOCUMENTS, 1 + len(train) * _MOST_ENTRIES // documents.entries(train))
+        shard = documents.loader(train[:size], portable=False)()
+        weights = model.select(shard.needs.rows, shared=True).infer(shard)[:, : model.n_topics]
+        return cls(shard, weights / weights.sum(axis=1, keepdims=True, dtype=np.float64))
+
+    def certainty(self, chances: Floats) -> float:
+        """The chance that two draws of a token's topic agree. chances: p(term | topic) by term."""
+        csr = self.shard.csr
+        if not len(csr.terms):
+            return 1.0
+        entries = np.arange(0, len(csr.terms), 1 + len(csr.terms) // _ENTRIES_FOR_CERTAINTY)
+        shares = self.shares[csr.indptr.searchsorted(entries, side="right") - 1]
+        joint = shares * chances[self.shard.needs.rows[csr.terms[entries]], : shares.shape[1]]
+        agreement = (joint**2).sum(axis=1) / joint.sum(axis=1) ** 2
+        return float(np.average(agreement, weights=csr.counts[entries]))

@@ -1,0 +1,195 @@
+"""Time topicmill's models beside their peers, on the same cores, and score all by one referee.
+
+    uv run --group bench scripts/benchmark_models.py lda --referee FOLDER
+
+FOLDER holds referee.py and its frozen matrices. Our times are the median of three seeds, after
+the kernels are compiled; every seed's score is shown.
+"""
+
+import argparse
+import importlib
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from scipy import io
+
+import peers
+import topicmill
+from peers import timed
+from topicmill import CTM, DTM, LDA
+
+SEEDS = 0, 1, 2
+
+
+def report(bench, name, runs, ours=None):
+    """Print a line for `runs` of (topics, seconds), and return their median time."""
+    seconds = median(run[1] for run in runs)
+    line = f"  {name:34} {seconds:8.2f} s"
+    line += f" {seconds / ours:7.1f} x" if ours else " " * 10
+    if runs[0][0] is None:
+        print(f"{line}  stopped unfinished", flush=True)
+        return seconds
+    scores = [f"{bench.perplexity(topics):,.0f}" for topics, _ in runs]
+    static = (topics if topics.ndim == 2 else topics.mean(axis=0) for topics, _ in runs)
+    coherences = [f"{bench.coherence(topics)[0]:.3f}" for topics in static]
+    print(f"{line}  perplexity {' '.join(scores)}  NPMI {' '.join(coherences)}", flush=True)
+    return seconds
+
+
+def ours(bench, estimator, n_topics, times=None, seeds=SEEDS, **settings):
+    counts = bench.train
+
+    def fit(seed, rows=slice(None), **more):
+        model = estimator(n_topics, random_state=seed, **settings | more)
+        when = {} if times is None else {"times": times[rows]}
+        part = counts if rows == slice(None) else counts[rows]
+        return timed(lambda: model.fit(part, **when).components_)
+
+    fit(0, slice(600), passes=1)  # compiles
+    runs = [fit(seed) for seed in seeds]
+    return report(bench, f"topicmill {estimator.__name__} {settings or ''}", runs)
+
+
+def lda(load, args):
+    for name in args.matrices or ["simplewiki", "enwiki"]:
+        bench = load(name)
+        seconds = ours(bench, LDA, 100)
+        ours(bench, LDA, 100, seeds=[0], method="vb", alpha=0.01, eta=0.01, passes=3)
+        if args.peers:
+            report(bench, "tomotopy, 200 sweeps", [peers.tomotopy(bench.train, 100, 200)], seconds)
+            report(bench, "gensim, 3 passes", [peers.gensim_lda(bench.train, 100)], seconds)
+            report(bench, "scikit-learn, 3 passes", [peers.scikit_learn(bench.train, 100)], seconds)
+
+
+def ctm(load, args):
+    bench = load("poliblog")
+    ours(bench, LDA, 20)
+    seconds = ours(bench, CTM, 20)
+    if args.peers:
+        run = peers.tomotopy(bench.train, 20, 500, "CTModel")
+        report(bench, "tomotopy CTModel, 500 sweeps", [run], seconds)
+    if args.rscript:
+        run = peers.r_ctm(bench.train, 20, args.rscript, args.patience)
+        report(bench, "R topicmodels", [run], seconds)
+    for name, n_topics in ("poliblog", 20), ("ap", 20), ("enwiki", 100):
+        bench = load(name)
+        start, seen = LDA(n_topics).fit(bench.train), bench.split(0.1)[0]
+        for model in start, CTM(init=start).fit(bench.train):
+            score = bench.perplexity(model.components_, model.transform(seen), 0.1)
+            print(f"  {type(model).__name__}, own inference from 10%: {score:,.0f}", flush=True)
+
+
+def dtm(load, args):
+    bench = load("un-debates")
+    counts, times = bench.train, bench.train_times
+    ours(bench, LDA, 20)
+    seconds = ours(bench, DTM, 20, times)
+    if args.peers:
+        run = peers.tomotopy(counts, 20, 300, "DTModel", times)
+        report(bench, "tomotopy DTModel, 300 sweeps", [run], seconds)
+        run = peers.gensim_dtm(counts, 20, times, args.patience)
+        report(bench, "gensim LdaSeqModel", [run], seconds)
+
+
+def passes(load, args):
+    """The cost of a further pass: the time for three less the time for one, halved."""
+    counts = load("enwiki").train
+    start, times = LDA(100).fit(counts), np.arange(counts.shape[0])
+    fits = {
+        "LDA": lambda n: LDA(100, passes=n).fit(counts),
+        "CTM": lambda n: CTM(init=start, passes=n).fit(counts),
+        "DTM": lambda n: DTM(init=start, passes=n, slices=20).fit(counts, times=times),
+    }
+    for name, fit in fits.items():
+        _, one, three = (timed(lambda n=n, fit=fit: fit(n))[1] for n in (1, 1, 3))
+        print(f"  {name}: first pass with set-up {one:.2f} s, further {(three - one) / 2:.2f} s")
+
+
+def command(*words):
+    words = [sys.executable, "-m", "topicmill", *map(str, words)]
+    return timed(lambda: subprocess.run(words, check=True, capture_output=True))[1]
+
+
+def stored(counts, folder):
+    io.mmwrite(Path(folder, "counts.mtx"), counts)
+    Path(folder, "terms.txt").write_text("\n".join(f"t{w}" for w in range(counts.shape[1])))
+    unpruned = {"min_df": 0, "max_df": 1.0, "max_terms": counts.shape[1], "stop_words": "none"}
+    source, output = Path(folder, "counts.mtx"), Path(folder, "corpus.zarr")
+    return topicmill.ingest(source, output, vocabulary=Path(folder, "terms.txt"), **unpruned)
+
+
+def workers(load, args):
+    """The command against the estimator, and one worker against two, in turn three times."""
+    for name in args.matrices or ["simplewiki", "enwiki"]:
+        with tempfile.TemporaryDirectory() as folder:
+            corpus, outputs = stored(load(name).train, folder), iter(range(99))
+            counts = corpus.to_scipy()
+
+            def train(*flags, corpus=corpus, outputs=outputs):
+                output = f"{corpus.path}.{next(outputs)}"
+                return command("train", "lda", corpus.path, "-k", 100, "-o", output, *flags)
+
+            def fit(n_jobs, counts=counts):
+                return timed(lambda: LDA(100, n_jobs=n_jobs).fit(counts))[1]
+
+            LDA(100, passes=1).fit(counts[:600])
+            rounds = [(fit(1), fit(2), train("--workers", 2)) for _ in range(3)]
+            one, two, shell = map(median, zip(*rounds, strict=True))
+            print(f"  estimator: 1 thread {one:.2f} s, 2 threads {two:.2f} s ({one / two:.2f} x)")
+            print(f"  command: 2 threads {shell:.2f} s, 1 thread {train('--workers', 1):.2f} s")
+            print(
+                f"  command: 2 processes {train('--workers', 2, '--processes'):.2f} s", flush=True
+            )
+
+
+def memory(load, args):
+    """The whole chain's peak, on generated counts: 100,000 terms, 20 slices and K=100."""
+    from scipy import sparse
+
+    rng, n_documents, n_terms = np.random.default_rng(0), 100_000, 100_000
+    zipf = 1 / (np.arange(n_terms) + 10)
+    terms = rng.choice(n_terms, 200 * n_documents, p=zipf / zipf.sum())
+    places = np.arange(len(terms)) // 200, terms
+    with tempfile.TemporaryDirectory() as folder:
+        sparse.save_npz(
+            Path(folder, "counts"), sparse.csr_array((np.ones_like(terms), places)), False
+        )
+        program = (
+            "import sys, numpy, scipy.sparse, topicmill\n"
+            "counts = scipy.sparse.load_npz(sys.argv[1] + '/counts.npz')\n"
+            "model = topicmill.DTM(100, slices=20, passes=1)\n"
+            "model.fit(counts, times=numpy.arange(counts.shape[0])).save(sys.argv[1] + '/dtm')"
+        )
+        subprocess.run([sys.executable, "-c", program, folder], check=True)
+    print(f"  peak {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6 * 1.024:.2f} GB")
+
+
+PARTS = {part.__name__: part for part in (lda, ctm, dtm, passes, workers, memory)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=PARTS)
+    parser.add_argument("--referee", required=True, help="the folder of referee.py")
+    parser.add_argument("--matrices", nargs="+", help="other matrices than a part's own")
+    parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--rscript", help="an Rscript that has topicmodels")
+    parser.add_argument("--patience", type=float, default=600, help="seconds for the slowest peers")
+    args = parser.parse_args()
+    sys.path.insert(0, args.referee)
+
+    def load(name):
+        print(f"{name}, on {peers.CORES} cores", flush=True)
+        return importlib.import_module("referee").load(name)
+
+    for part in args.parts:
+        PARTS[part](load, args)
+
+
+if __name__ == "__main__":
+    main()
