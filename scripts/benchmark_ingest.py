@@ -177,7 +177,7 @@ def run_case(args: argparse.Namespace, case: str) -> None:
     tenth, fifth = args.megabytes // 10, args.megabytes // 5
     wanted = {
         "languages": [(name, fifth) for name in ("2022", "uk", "bn", "ja")],
-        "jsonl": [("speeches", tenth), ("speeches", args.megabytes)],
+        "jsonl": [("speeches", args.megabytes)],
     }.get(case, [(case, tenth), (case, args.megabytes)])
     inputs = [generated(args, *name_and_size) for name_and_size in wanted]
     if args.generate_only:
@@ -187,9 +187,9 @@ def run_case(args: argparse.Namespace, case: str) -> None:
     if case == "languages":
         print("  share of the English rate:", *(f"{rate / rates[0]:.2f}" for rate in rates[1:]))
         return
-    if case == "jsonl":  # peers read the tenth, and are compared by their rate
+    if case == "jsonl":
         peer, timing = "scikit-learn", timed("-c", SKLEARN, inputs[0].path)
-    else:
+    else:  # gensim reads the tenth, and is compared by its rate
         matrix = args.work / "gensim.mm"
         peer, timing = "gensim", timed("-c", GENSIM, inputs[0].path, matrix, args.cores)
     print(f"  {rates[-1] / report(peer, inputs[0], timing):.1f} times as fast as {peer}")

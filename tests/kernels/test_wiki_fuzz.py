@@ -10,7 +10,7 @@ MARKUP = """
     <ref <ref> </ref> <nowiki> </nowiki> <gallery> </gallery> <br <math> :// // __ _ www.
     quote lang lang- caption= text= File: de: Category: .jpg thumb 20px x ISBN nbsp xE9 a l H
     <page> </page> <revision> </revision> <text> </text> <id> </id> <![CDATA[ &amp; <timestamp/>
-    é 漢字 ไทย 😀 \u0301
+    é 漢字 ไทย 😀 \u0301 \\ \\u \\ud83d \\ude00 \\n "a":
 """
 PIECES = [*MARKUP.split(), "\n", "\n\n", " ", "\r"]
 
@@ -22,6 +22,7 @@ def fuzz(rounds):
     from topicmill.text.markup import plain_text
     from topicmill.text.tokenizer import Tokenizer
     from topicmill_kernels import pages
+    from topicmill_kernels.json_lines import lift_texts
     from topicmill_kernels.spans import Strings, skip
 
     assert numba.config.BOUNDSCHECK
@@ -52,6 +53,9 @@ def fuzz(rounds):
         pages.scan_pages(page.data, np.zeros((2, pages.COLUMNS), "i8"), np.zeros((3, 64), "i8"))
         ends = np.zeros(1, "i8")
         pages.unescape(page.data, page.offsets[:1], page.offsets[1:], page.data.copy(), ends)
+        line = Strings.of([b'{"a":"' * (round_ % 2) + text + b'"}' * (round_ % 3)]).data
+        room = np.empty((2, len(line) + 1), np.uint8)
+        lift_texts(line, Strings.of([b"a"]).data, room[0], np.zeros(1, "i8"), room[1])
     print(rounds, "rounds")
 
 

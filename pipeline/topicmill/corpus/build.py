@@ -33,8 +33,9 @@ from topicmill.store.output import Draft, PathLike, digest, drafting, is_finishe
 from topicmill.text.alphabet import normalise_words
 from topicmill.text.terms import function_words, stemmer
 
-# Bytes of text. About a fifth of the work holds the GIL, which costs more with each core.
-_WORTH_PROCESSES_ON_TWO_CORES = 600 << 20
+# Bytes of text from which processes beat threads on two cores. More cores queue more for the GIL.
+_WORTH_PROCESSES = {"dump": 600 << 20}  # parsing each page holds the GIL
+_WORTH_PROCESSES_OTHERWISE = 2 << 30
 
 
 def ingest(
@@ -75,8 +76,10 @@ def is_ingested(
 def suits_processes(source: Any, settings: IngestSettings, cores: int) -> bool:
     """Whether local worker processes would repay the seconds that they take to start."""
     origin = locate(source, settings)
-    size = origin.text_bytes if isinstance(origin, Origin) else 0
-    return size * min(cores - 1, 4) > _WORTH_PROCESSES_ON_TWO_CORES
+    if isinstance(origin, Corpus):
+        return False
+    threshold = _WORTH_PROCESSES.get(origin.format, _WORTH_PROCESSES_OTHERWISE)
+    return origin.text_bytes * min(cores - 1, 4) > threshold
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,8 @@ def plan_files(
         elif columns := json_columns(file, settings):
             ranges = byte_ranges([file], share, settings.allow_truncated)
             parts += [JsonLinesPart(source, columns) for source in ranges]
+        else:
+            raise TopicmillError(f"{file.name} starts with no JSON object that has a column.")
     if len({(part.columns.id is None, part.columns.time is None) for part in parts}) > 1:
         raise TopicmillError(
             "only some of the tables have a column of ids or of times. Name the columns with "

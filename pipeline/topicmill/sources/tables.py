@@ -5,8 +5,10 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from pydantic_core import from_json
 
 from topicmill.errors import TopicmillError
@@ -15,6 +17,8 @@ from topicmill.sources.columns import Columns
 from topicmill.sources.files import SourceFile
 from topicmill.sources.parts import LONGEST_RECORD, Documents, Fields, Notes, batched
 from topicmill.sources.ranges import LARGEST_PART, ByteRange, Records
+from topicmill_kernels.json_lines import lift_texts
+from topicmill_kernels.spans import NEWLINE, Strings
 
 _SAMPLE_ROWS = 100
 
@@ -41,17 +45,20 @@ class JsonLinesPart:
         return self.source.stop - self.source.start
 
     def read(self, notes: Notes) -> Iterator[Documents]:
-        return batched(self.columns.documents(_json_rows(self.source, notes)))
+        lines_before = 0
+        for records in self.source.records(b"\n", notes):
+            if lifted := _lifted(records.data, self.columns):
+                yield lifted
+            else:
+                yield from batched(self.columns.documents(_json_rows(records, lines_before, notes)))
+            lines_before += int(np.count_nonzero(np.frombuffer(records.data, np.uint8) == NEWLINE))
 
 
 def json_columns(file: SourceFile, settings: IngestSettings) -> Columns | None:
     """The columns that a file's first rows have, or None if it has no rows."""
-    names: dict[str, None] = {}
-    whole = ByteRange(file, 0, file.size, settings.allow_truncated)
-    for count, row in enumerate(_json_rows(whole, Notes())):
-        names |= dict.fromkeys(row)
-        if count == _SAMPLE_ROWS:
-            break
+    first = next(ByteRange(file, 0, file.size, settings.allow_truncated).records(b"\n", Notes()))
+    rows = islice(_json_rows(first, 0, Notes()), _SAMPLE_ROWS)
+    names = {name: None for row in rows for name in row}
     return Columns.find(list(names), settings, file.name) if names else None
 
 
@@ -68,22 +75,37 @@ def json_array(file: SourceFile) -> list[Fields]:
         raise TopicmillError(f"{file.name} is not an array of JSON objects: {error}.") from None
 
 
-def _json_rows(source: ByteRange, notes: Notes) -> Iterator[Fields]:
-    lines_before = 0
-    for records in source.records(b"\n", notes):
-        lines = io.BytesIO(records.data).readlines()  # several times as fast as split
-        for index, line in enumerate(lines):
-            try:
-                row = _as_row(_loads(line)) if not line.isspace() else None
-            except (ValueError, RecursionError) as error:
-                if source.allow_truncated and records.is_last and index == len(lines) - 1:
-                    notes.truncated.add(source.file.name)
-                    return
-                offset = sum(map(len, lines[:index]))
-                raise _bad_line(records, offset, lines_before + index + 1, error) from None
-            if row:
-                yield row
-        lines_before += len(lines) - (not records.data.endswith(b"\n"))
+def _lifted(lines: bytearray, columns: Columns) -> Documents | None:
+    """The documents, with texts decoded by a kernel; None if a line is out of the ordinary."""
+    data, key = np.frombuffer(lines, np.uint8), Strings.of([columns.text.encode()]).data
+    texts, rest = np.empty((2, len(data) + 1), np.uint8)
+    offsets = np.zeros(len(data) // 32 + 2, np.int64)
+    count, size = lift_texts(data, key, texts, offsets[1:], rest)
+    if count <= 0:
+        return None
+    try:
+        if not lines.isascii():
+            lines.decode()
+        rows = from_json(b"[%b]" % rest[: size - 1].tobytes(), cache_strings="keys")
+    except ValueError:
+        return None
+    fields = [metadata for _, metadata in columns.documents(rows)]
+    return Documents(Strings(texts[: offsets[count]], offsets[: count + 1]), fields)
+
+
+def _json_rows(records: Records, lines_before: int, notes: Notes) -> Iterator[Fields]:
+    lines = io.BytesIO(records.data).readlines()
+    for index, line in enumerate(lines):
+        try:
+            row = None if line.isspace() else _as_row(_loads(line))
+        except (ValueError, RecursionError) as error:
+            if records.source.allow_truncated and records.is_last and index == len(lines) - 1:
+                notes.truncated.add(records.source.file.name)
+                return
+            offset = sum(map(len, lines[:index]))
+            raise _bad_line(records, offset, lines_before + index + 1, error) from None
+        if row:
+            yield row
 
 
 def _loads(line: bytes) -> Any:

@@ -13,6 +13,7 @@ from topicmill.store.arrays import open_group, read_array
 from topicmill.store.corpus_entries import Entries
 from topicmill.store.corpus_lexicon import Lexicon
 from topicmill.store.location import Location
+from topicmill.store.notebook import html_table
 from topicmill.store.output import PathLike, read_manifest
 from topicmill.store.split import Split
 
@@ -46,6 +47,17 @@ class Corpus:
     def __repr__(self) -> str:
         documents, terms = self.shape
         return f"<Corpus {Location.shown(self.path)}: {documents:,} documents, {terms:,} terms>"
+
+    def _repr_html_(self) -> str:
+        rows = {
+            "documents": f"{len(self):,}",
+            "terms": f"{self.shape[1]:,}: {', '.join(self.vocabulary[:12])}, …",
+            "counts": "{tokens:,} tokens in {entries:,} non-zeros".format(**self.manifest),
+            "language": self.manifest["source"]["language"],
+            "times": self.time_kind or "none",
+            "columns": ", ".join(self.columns),
+        }
+        return html_table(f"Corpus {Location.shown(self.path)}", rows.items())
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -29,6 +29,10 @@ class Vectorizer:
         self._ids = {key: term for term, key in enumerate(keys)}
         self._rule = TermRule(language, stem, frozenset(stop_words))
         self._phrases = phrase_table(phrases)
+        self.stop_keys = frozenset(self.keys(list(self._rule.stop_words)))
+
+    def __len__(self) -> int:
+        return len(self._ids)
 
     def counts(self, texts: Sequence[str]) -> sparse.csr_matrix:
         """A row of int32 counts for each text."""
