@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 from topicmill.errors import TopicmillError
 
 if TYPE_CHECKING:
+    from topicmill.analysis.explorer import explore
     from topicmill.corpus import ingest
     from topicmill.models.estimators import CTM, DTM, LDA, open_model
+    from topicmill.report import plots
+    from topicmill.report.export_models import to_gensim, to_pyldavis
+    from topicmill.report.exports import export
     from topicmill.store.corpus import Corpus, open_corpus
 
 _HOMES = {
@@ -15,14 +19,34 @@ _HOMES = {
     "CTM": "models.estimators",
     "DTM": "models.estimators",
     "LDA": "models.estimators",
+    "explore": "analysis.explorer",
+    "export": "report.exports",
     "ingest": "corpus",
     "open_corpus": "store.corpus",
     "open_model": "models.estimators",
+    "to_gensim": "report.export_models",
+    "to_pyldavis": "report.export_models",
 }
-__all__ = ["CTM", "DTM", "LDA", "Corpus", "TopicmillError", "ingest", "open_corpus", "open_model"]
+__all__ = [
+    "CTM",
+    "DTM",
+    "LDA",
+    "Corpus",
+    "TopicmillError",
+    "explore",
+    "export",
+    "ingest",
+    "open_corpus",
+    "open_model",
+    "plots",
+    "to_gensim",
+    "to_pyldavis",
+]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("topicmill.report.plots")
     if name not in _HOMES:
         raise AttributeError(f"module 'topicmill' has no attribute {name!r}")
     return getattr(import_module(f"topicmill.{_HOMES[name]}"), name)

@@ -13,6 +13,11 @@ COMMANDS = {
     "ingest": "turn dumps or text into a stored corpus",
     "train": "train a model on a stored corpus",
     "topics": "list a model's topics",
+    "infer": "find the topics of new documents",
+    "similar": "find the corpus's documents nearest to a text or a title",
+    "match": "pair up documents",
+    "plot": "draw topics, documents or words over time",
+    "export": "write results for spreadsheets and other tools",
     "info": "describe a corpus or a model",
 }
 

@@ -1,9 +1,17 @@
 """Results as aligned text or as JSON."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Names from a user's file must not drive the terminal."""
+    return _CONTROLS.sub("�", text)
 
 
 @dataclass(frozen=True)
@@ -38,4 +46,4 @@ def _cell(value: Any, number_format: str) -> str:
         return "-"
     if isinstance(value, list | dict):
         return " ".join(str(word).replace(" ", "_") for word in value)
-    return format(value, number_format)
+    return printable(format(value, number_format))

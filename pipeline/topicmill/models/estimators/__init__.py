@@ -14,4 +14,4 @@ _BY_KIND: dict[str, type[TopicModel]] = {cls.kind: cls for cls in (LDA, CTM, DTM
 def open_model(path: str | os.PathLike[str]) -> TopicModel:
     """Open a stored model, at a path or an fsspec URL, as its fitted estimator."""
     trained = Trained.read(path)
-    return _BY_KIND[trained.kind]._of(trained)
+    return _BY_KIND[trained.kind]._of(trained)._stored(path)

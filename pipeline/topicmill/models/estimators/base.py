@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from topicmill.errors import TopicmillError
 from topicmill.models.fitting import Data, fit
 from topicmill.models.inference import shares_at
+from topicmill.models.summary import model_html, topic_names
 from topicmill.models.trained import KIND, Trained
 from topicmill.models.words import top_words
 from topicmill.runtime.workers import Workers, current_workers
@@ -51,6 +52,12 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if not is_finished(path, KIND, recipe, overwrite=overwrite):
             with drafting(path, KIND, recipe) as draft:
                 self.trained_.write(draft)
+        self._stored(path)
+
+    @property
+    def stored_at(self) -> str | None:
+        """Where the model was opened or last saved, and so where its names and shares are."""
+        return getattr(self, "_path", None)
 
     @property
     def trained_(self) -> Trained:
@@ -103,7 +110,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return cls(**settings)._adopt(trained)
 
     def _adopt(self, trained: Trained) -> Self:
-        self._trained = trained
+        self._trained, self._path = trained, None
         self.components_ = trained.model.components
         self.n_features_in_, self._n_features_out = trained.n_terms, trained.model.n_topics
         return self
@@ -118,6 +125,18 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         data = Data.of(X, workers, hold_out=False)
         data.require_terms_of(self.trained_)
         return data
+
+    def _stored(self, path: str | os.PathLike[str]) -> Self:
+        from topicmill.store.location import Location
+
+        self._path: str | None = Location(path).url
+        return self
+
+    def _html_repr(self) -> str:
+        """What scikit-learn's `_repr_html_` shows: once fitted, the topics."""
+        if not hasattr(self, "_trained"):
+            return super()._html_repr()
+        return model_html(self._trained, topic_names(self._trained, self.stored_at))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

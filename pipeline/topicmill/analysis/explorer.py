@@ -1,0 +1,297 @@
+"""A model together with what sits beside it: its corpus, document shares, indexes and names."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from topicmill.analysis.measures import Measure
+from topicmill.analysis.shares import Portable, require_shares, shares_of, store_shares
+from topicmill.errors import TopicmillError
+from topicmill.models.summary import model_html, topic_names
+from topicmill.models.trained import Trained
+from topicmill.models.words import top_words
+from topicmill.runtime.workers import Workers, current_workers
+from topicmill.settings.ingest import IngestSettings
+from topicmill.settings.queries import MIN_COVERAGE, READING
+from topicmill.store import beside
+from topicmill.store.corpus import Corpus, open_corpus
+from topicmill.store.location import Location
+from topicmill.store.output import stage_or_self
+from topicmill.store.shares import StoredShares
+
+if TYPE_CHECKING:
+    from topicmill.analysis.catalogue import Card, Catalogue
+    from topicmill.analysis.inferring import Inferred
+    from topicmill.analysis.matching import Pair
+    from topicmill.analysis.topic_search import TopicSearch
+    from topicmill.analysis.word_search import WordSearch
+
+Without = Iterable[int | str] | int | str
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    distance: float
+    document: Card
+
+
+def explore(model: Any, corpus: Any = None, *, kind: str = "lda") -> Explorer:
+    """Open a model for queries.
+
+    model: a fitted estimator, a stored model's path, or a run's folder, for its model of `kind`.
+    corpus: the documents to search; by default those it was trained on, if they lie beside it.
+    """
+    if isinstance(model, Explorer):
+        return model if corpus is None else Explorer(model.trained, model.path, corpus)
+    if isinstance(model, str | os.PathLike):
+        given = os.fspath(model)
+        path = stage_or_self(given, kind)
+        if path == given and stage_or_self(given, "lda") != given:
+            raise TopicmillError(f"the run {Location(given)} has no {kind}, which this needs.")
+        return Explorer(Trained.read(path), Location(path).url, corpus)
+    if not hasattr(type(model), "trained_"):
+        raise TopicmillError(f"{type(model).__name__} is no model. Give an estimator or a path.")
+    return Explorer(model.trained_, model.stored_at, corpus)
+
+
+def explore_kind(model: Any, kind: str) -> Explorer:
+    """As `explore`, for what only one kind of model has."""
+    explorer = explore(model, kind=kind)
+    if explorer.trained.kind != kind:
+        raise TopicmillError(f"this needs a {kind}, and the model is a {explorer.trained.kind}.")
+    return explorer
+
+
+class Explorer:
+    """Sources are a text, a list of texts, a DataFrame, or `pathlib.Path`s of files and folders.
+
+    `reading` takes ingest's settings for files: format, text, id, title, time, encoding, split.
+    `without` names topics to leave out, by number, or as "generic".
+    """
+
+    def __init__(self, trained: Trained, path: str | None, corpus: Any = None) -> None:
+        require_shares(trained)
+        self.trained, self.path, self._corpus = trained, path, corpus
+        self._unsaved_names: dict[int, str] = {}
+
+    def __repr__(self) -> str:
+        place = f" {Location.shown(self.path)}" if self.path else ""
+        return f"<Explorer{place}: {self.trained.kind}, {self.n_topics:,} topics>"
+
+    def _repr_html_(self) -> str:
+        return model_html(self.trained, self.names)
+
+    @property
+    def n_topics(self) -> int:
+        return self.trained.model.n_topics
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """The topics' given names. A model has those of the one that it started from, too."""
+        return topic_names(self.trained, self.path) | self._unsaved_names
+
+    def name(self, names: Mapping[int, str]) -> None:
+        """Name topics, by number. An empty name removes one."""
+        checked = {self.trained.topic(k): beside.checked_name(name) for k, name in names.items()}
+        if self.path is None:
+            self._unsaved_names = {k: v for k, v in (self.names | checked).items() if v}
+        else:
+            beside.write_names(self.path, self.trained.fingerprint, checked)
+        vars(self).pop("names", None)
+
+    @cached_property
+    def words(self) -> list[list[str]]:
+        """Each topic's ten likeliest terms."""
+        return [[word for word, _ in topic] for topic in top_words(self.trained, 10)]
+
+    def label(self, topic: int) -> str:
+        """A topic's name, or else its first words."""
+        return self.names.get(topic) or ", ".join(self.words[topic][:3])
+
+    @property
+    def columns(self) -> list[str]:
+        """Headings for the topics in a table of shares."""
+        names = self.names
+        return [
+            f"topic_{k} {names[k]}" if k in names else f"topic_{k}" for k in range(self.n_topics)
+        ]
+
+    def infer(
+        self, source: Any, *, at: Any = None, min_coverage: float = MIN_COVERAGE, **reading: Any
+    ) -> Inferred:
+        """Topic shares. A DTM reads documents `at` a time, or at their own, or over all time."""
+        from topicmill.analysis.inferring import Inferred
+
+        return Inferred.joined(list(self.infer_blocks(source, at, min_coverage, reading)))
+
+    def infer_blocks(
+        self, source: Any, at: Any, min_coverage: float, reading: Mapping[str, Any]
+    ) -> Iterator[Inferred]:
+        from topicmill.analysis.inferring import infer_blocks
+
+        job = self._portable, source, _settings(reading), current_workers(), at, min_coverage
+        return (replace(block, columns=self.columns) for block in infer_blocks(*job))
+
+    def match(
+        self,
+        source: Any,
+        other: Any = None,
+        *,
+        metric: str = "blend",
+        without: Without = (),
+        **reading: Any,
+    ) -> list[Pair]:
+        """Pair the documents of `source` with each other, or with those of `other`."""
+        from topicmill.analysis.matching import match
+
+        sources = [source] if other is None else [source, other]
+        return match(self.trained, sources, self._measure(metric, without), _settings(reading))
+
+    def similar(
+        self,
+        source: Any = None,
+        *,
+        title: str | None = None,
+        id: str | int | None = None,
+        n: int = 10,
+        metric: str = "blend",
+        without: Without = (),
+        min_coverage: float = MIN_COVERAGE,
+        **reading: Any,
+    ) -> list[Neighbour]:
+        """The corpus's nearest documents to one new one, or to its own by `title` or `id`."""
+        from topicmill.analysis.topic_search import smallest
+
+        if sum(given is not None for given in (source, title, id)) != 1 or n < 1:
+            raise TopicmillError("give one of a text, a title and an id, and ask for n >= 1.")
+        measure, threads, own = self._measure(metric, without), current_workers().central, None
+        if source is None:
+            column, value = ("id", str(id)) if title is None else ("title", title)
+            own = self.catalogue.row_of(column, value)
+            counts = self.corpus.rows(own, own + 1)
+            if not counts.nnz:
+                raise TopicmillError(f"the document {value!r} has no term to compare others with.")
+        else:
+            counts = self._query(source, _settings(reading), min_coverage)
+        cosines = self._word_search.cosines(counts, threads) if measure.uses_words else None
+        if cosines is not None and not measure.uses_topics:
+            distances = np.where(cosines > 0, np.maximum(1 - cosines, 0), np.inf)
+            rows = smallest(distances, n + 1)
+            distances = distances[rows]
+        else:
+            query = shares_of(self.trained, counts)[0] if own is None else self.shares[own]
+            rows, distances = self._topic_search.nearest(query, measure, cosines, n + 1, threads)
+        others = np.flatnonzero(rows != own)[:n]
+        cards = self.catalogue.cards(rows[others], excerpts=False)
+        return list(map(Neighbour, distances[others].tolist(), cards))
+
+    def top_documents(self, topic: int, n: int = 10) -> list[tuple[Card, float]]:
+        """A topic's most typical documents, up to 20, with its share of each."""
+        rows, shares = self.shares.top_rows[self.trained.topic(topic), :n], self.shares.top_shares
+        cards = self.catalogue.cards(rows[rows >= 0])
+        return list(zip(cards, shares[topic].tolist(), strict=False))
+
+    @cached_property
+    def found_corpus(self) -> Corpus | None:
+        """The corpus given, or else the model's own if that is in its folder."""
+        if self._corpus is None:
+            wanted = self.trained.provenance.corpus
+            for path, manifest in beside.neighbours(self.path) if self.path and wanted else ():
+                if manifest["kind"] == "corpus" and manifest["fingerprint"] == wanted:
+                    return Corpus(path, manifest)
+            return None
+        corpus, lexicon = self._corpus, self.trained.lexicon
+        if not isinstance(corpus, Corpus):
+            corpus = open_corpus(stage_or_self(os.fspath(corpus), "corpus"))
+        if corpus.shape[1] != self.trained.n_terms or (
+            lexicon and corpus.lexicon.keys != lexicon.keys
+        ):
+            raise TopicmillError(f"{corpus} has other terms than the model was trained on.")
+        return corpus
+
+    @property
+    def corpus(self) -> Corpus:
+        if self.found_corpus is None:
+            raise TopicmillError("the model's corpus is not in its folder. Name it with --corpus.")
+        return self.found_corpus
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        from topicmill.analysis.catalogue import Catalogue
+
+        return Catalogue(self.corpus)
+
+    @cached_property
+    def shares(self) -> StoredShares:
+        """Those of the corpus's documents, which are computed and stored when first needed."""
+        return self.store_shares(current_workers())
+
+    def store_shares(self, workers: Workers) -> StoredShares:
+        corpus, role = self.corpus, "shares"
+        if corpus.fingerprint != self.trained.provenance.corpus:
+            role += f"-{corpus.fingerprint[:8]}"
+        if self.path is None:
+            self._scratch = tempfile.TemporaryDirectory(prefix="topicmill-")
+            return store_shares(self._portable, corpus, self._scratch.name, workers.central)
+        return store_shares(self._portable, corpus, beside.companion(self.path, role), workers)
+
+    @cached_property
+    def generic_topics(self) -> list[int]:
+        from topicmill.analysis.diagnostics import diagnose
+
+        return np.flatnonzero(diagnose(self.trained).generic).tolist()
+
+    @property
+    def _portable(self) -> Portable:
+        return Portable(self.trained, self.path)
+
+    @cached_property
+    def _topic_search(self) -> TopicSearch:
+        from topicmill.analysis.topic_search import TopicSearch
+
+        return TopicSearch(self.shares, current_workers().central)
+
+    @cached_property
+    def _word_search(self) -> WordSearch:
+        from topicmill.analysis.word_search import WordSearch
+
+        path = beside.companion(self.corpus.path, "index")
+        return WordSearch(self.corpus, path, current_workers())
+
+    def _query(self, source: Any, settings: IngestSettings, min_coverage: float) -> Any:
+        from topicmill.analysis.new_text import read_all
+
+        limit = 1, "similar takes one document, and this source has more. See `topicmill match`."
+        counted = read_all(source, self.trained.vectorizer, settings, limit)
+        known, words = counted.known[0], counted.words[0]
+        if not known or known < min_coverage * words:
+            raise TopicmillError(
+                f"the model knows {known:,} of the text's {words:,} words, which is too few to "
+                "search by. Is it in another language? --min-coverage lowers the bar."
+            )
+        return counted.counts
+
+    def _measure(self, metric: str, without: Without) -> Measure:
+        topics: list[int] = []
+        for item in [without] if isinstance(without, int | str) else without:
+            if item == "generic":
+                topics += self.generic_topics
+            elif str(item).isdecimal():
+                topics.append(self.trained.topic(int(item)))
+            else:
+                raise TopicmillError(f"{item!r} is neither a topic's number nor 'generic'.")
+        return Measure.of(metric, self.n_topics, topics)
+
+
+def _settings(reading: Mapping[str, Any]) -> IngestSettings:
+    settings = IngestSettings.parse(reading)
+    if fixed := sorted(reading.keys() - READING):
+        raise TopicmillError(f"{', '.join(fixed)} was fixed when the model's corpus was ingested.")
+    return settings

@@ -1,0 +1,1 @@
+"""What leaves topicmill for people and other tools: plots, the HTML report and exports."""

@@ -1,0 +1,20 @@
+"""Where queries run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from topicmill.runtime.workers import Workers, current_workers, using
+from topicmill.settings.compute import ComputeSettings
+
+
+@contextmanager
+def query_workers(compute: ComputeSettings) -> Iterator[Workers]:
+    """Dask's threads, unless a cluster is asked for: one takes longer to start than most queries."""
+    if compute.scheduler or compute.processes:
+        from topicmill.runtime.cluster import cluster
+
+        with cluster(compute, processes=True) as workers:
+            yield workers
+    else:
+        with using(current_workers(compute.workers)) as threads:
+            yield threads
