@@ -12,6 +12,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -138,8 +139,13 @@ def workers(load, args):
                 return timed(lambda: LDA(100, n_jobs=n_jobs).fit(counts))[1]
 
             LDA(100, passes=1).fit(counts[:600])
-            rounds = [(fit(1), fit(2), train("--workers", 2)) for _ in range(3)]
-            one, two, shell = map(median, zip(*rounds, strict=True))
+            with ThreadPoolExecutor(2) as pool:
+                rounds = [
+                    (fit(1), fit(2), max(pool.map(fit, (1, 1))), train("--workers", 2))
+                    for _ in range(3)
+                ]
+            one, two, both, shell = map(median, zip(*rounds, strict=True))
+            print(f"  two separate 1-thread fits at once: {both:.2f} s ({2 * one / both:.2f} x)")
             print(f"  estimator: 1 thread {one:.2f} s, 2 threads {two:.2f} s ({one / two:.2f} x)")
             print(f"  command: 2 threads {shell:.2f} s, 1 thread {train('--workers', 1):.2f} s")
             print(

@@ -9,7 +9,7 @@ from topicmill.models.documents import Documents
 from topicmill.models.shards import divide
 
 BLOCK_ENTRIES = 16_000_000  # the most that is in memory at once, over all workers
-STEPS_PER_PASS = 24
+STEPS_PER_PASS, STEPS_PER_WINDOW = 24, 2
 FIRST_ENTRIES = 50_000
 FEWEST_DOCUMENTS = 32
 GROWTH = 0.1
@@ -79,14 +79,18 @@ def fixed_batches(size: int) -> Batching:
     return lambda start, _: start + size
 
 
-def growing_batches(documents: Documents, visited_before: int) -> Batching:
-    """Small batches learn fastest at first; large ones are less noisy, and cheaper to reduce."""
+def growing_batches(documents: Documents, before: int, window: Callable[[int], float]) -> Batching:
+    """Small batches learn fastest at first; large ones are less noisy, and cheaper to reduce.
+
+    `window` gives the entries that topics are averaged over, once so many have been visited.
+    """
     train, offsets = documents.split.train, documents.offsets
-    largest = min(documents.entries(train) / STEPS_PER_PASS, BLOCK_ENTRIES)
-    first = min(FIRST_ENTRIES, largest / 4)
+    usual = documents.entries(train) / STEPS_PER_PASS
+    first = min(FIRST_ENTRIES, usual / 4)
 
     def end(start: int, seen: int) -> int:
-        entries = int(min(first + GROWTH * (visited_before + seen), largest))
+        largest = max(usual, window(before + seen) / STEPS_PER_WINDOW)
+        entries = int(min(first + GROWTH * (before + seen), largest, BLOCK_ENTRIES))
         stop = max(int(offsets.searchsorted(offsets[start] + entries)), start + FEWEST_DOCUMENTS)
         return stop if train.stop - stop > (stop - start) / 2 else train.stop
 

@@ -46,23 +46,26 @@ class WindowedAverage:
         frequencies: Doubles,
         batch_size: int | None,
         past: Past,
-        window: float = WINDOW,
+        growth: float = WINDOW,
     ) -> None:
-        self.counts, self.frequencies, self.past, self.window = counts, frequencies, past, window
-        self.batching = (
-            fixed_batches(batch_size) if batch_size else growing_batches(documents, past.visited)
-        )
+        self.counts, self.frequencies, self.past, self.growth = counts, frequencies, past, growth
         self.entries = documents.entries(documents.split.train) + past.other_entries
         self.unit = min(self.entries, ENTRIES_PER_TOPIC * counts.n_topics)
+        growing = growing_batches(documents, past.visited, self.window)
+        self.batching = fixed_batches(batch_size) if batch_size else growing
 
     def age(self, step: Step) -> float:
         """Passes so far; in a large corpus, in units of what is enough to tell the topics apart."""
         return (self.past.visited + step.seen) / self.unit
 
+    def window(self, visited: int) -> float:
+        """The entries to average over, which are never more than a pass."""
+        wanted = max(self.growth * visited**2 / self.unit, WINDOW_LEAST)
+        return min(wanted, WINDOW_MOST * visited, self.entries)
+
     def merge(self, block: Block, step: Step, threads: Threads) -> None:
-        visited = self.past.visited + step.seen + step.entries
-        window = min(max(self.window * visited**2 / self.unit, WINDOW_LEAST), WINDOW_MOST * visited)
-        self.counts.blend(block, threads, self.frequencies, min(window / self.entries, 1.0))
+        window = self.window(self.past.visited + step.seen + step.entries)
+        self.counts.blend(block, threads, self.frequencies, window / self.entries)
 
     def finish(self, step: Step) -> None:
         pass
