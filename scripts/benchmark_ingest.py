@@ -141,16 +141,18 @@ def generated(args: argparse.Namespace, name: str, megabytes: int) -> Input:
 def timed(*command: object) -> Timing:
     """Memory is resident size: summed over the process and its children, and of the largest."""
     started, peak, largest = time.perf_counter(), 0, 0
-    process = psutil.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
-    while True:
-        with suppress(psutil.TimeoutExpired):
-            if process.wait(0.1):
-                raise SystemExit(f"failed: {command}")
-            return Timing(time.perf_counter() - started, peak / 1e6, largest / 1e6)
-        with suppress(psutil.NoSuchProcess):
-            family = [process, *process.children(recursive=True)]
-            sizes = [member.memory_info().rss for member in family]
-            peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
+    with subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL) as run:
+        process = psutil.Process(run.pid)
+        while run.returncode is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                sizes = [member.memory_info().rss for member in family]
+                peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
+            with suppress(subprocess.TimeoutExpired):
+                run.wait(0.5)  # sampling more often would take time from the run
+    if run.returncode:
+        raise SystemExit(f"failed: {command}")
+    return Timing(time.perf_counter() - started, peak / 1e6, largest / 1e6)
 
 
 def report(system: str, source: Input, timing: Timing) -> float:

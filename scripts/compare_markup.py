@@ -71,7 +71,7 @@ def main(path: str) -> None:
                 texts[place].append(text)
             inside = {place: words_of("\n".join(found)) for place, found in texts.items()}
             for side, extra in (("theirs", theirs - ours), ("ours", ours - theirs)):
-                likeliest = {"<ref>": -1 if side == "theirs" else 2, "template": 0, PROSE: 1}
+                likeliest = {"<ref>": -2 if side == "theirs" else 2, "template": -1, PROSE: 1}
                 for place in sorted(inside, key=lambda name: (likeliest.get(name, 0), name)):
                     only[side, place] += (found := extra & inside[place])
                     extra -= found

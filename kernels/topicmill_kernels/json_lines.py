@@ -21,7 +21,7 @@ from topicmill_kernels.spans import (
 )
 
 _BACKSLASH, _U, _COMMA, _OPEN_BRACE = codes("\\u,{")
-_OPENS, _CLOSES = byte_set("{["), byte_set("}]")
+_NESTING = byte_set("{[").astype(np.int64) - byte_set("}]")
 _ESCAPES = np.zeros(256, np.int64)
 _ESCAPES[codes('"\\/bfnrt')] = codes('"\\/\b\f\n\r\t')
 _HEX = np.full(256, -1, np.int64)
@@ -93,7 +93,7 @@ def lift_texts(
                     is_wanted = same == len(key) and peek(data, after) == COLON
                     if is_wanted and peek(data, skip(data, BLANKS, after + 1, stop)) != QUOTE:
                         return -1, 0
-            depth += np.int64(_OPENS[data[i]]) - np.int64(_CLOSES[data[i]])
+            depth += _NESTING[data[i]]
             i += 1
         is_whole = data[first] == _OPEN_BRACE and depth == 0 and skip(data, BLANKS, i, stop) == stop
         if not is_whole or found != 1 or count == len(ends):

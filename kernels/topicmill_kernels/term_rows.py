@@ -10,6 +10,13 @@ Ints = NDArray[np.int32]
 
 
 @lean_kernel
+def translate(ids: Ints, renamed: Ints) -> None:
+    """ids = renamed[ids], without NumPy's copy of them as int64."""
+    for i in range(len(ids)):
+        ids[i] = renamed[np.uint32(ids[i])]
+
+
+@lean_kernel
 def count_terms(
     tokens: Ints, bounds: Positions, seen_at: Ints, indptr: Positions, terms: Ints, counts: Ints
 ) -> None:

@@ -27,6 +27,7 @@ SEPARATOR, MARK, DIGIT, LETTER, UNSPACED = range(5)
 LONGEST_WORD = 255  # bytes
 
 _WWW, _SCHEME_END = (np.uint64(int.from_bytes(mark, "little")) for mark in (b"www.", b"://"))
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _HIGH_BITS = np.uint64(0x8080808080808080)
 _AHEAD = 16  # how many words before its use a slot is fetched
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -143,8 +144,7 @@ def _eight(text: Bytes, start: int, stop: int) -> Any:
         return value
     for k in range(8):  # compiles to one load
         value |= np.uint64(text[np.uint64(start) + np.uint64(k)]) << np.uint64(8 * k)
-    spare = np.uint64(32 - 4 * max(0, min(stop - start, 8)))
-    return value & np.uint64(0xFFFFFFFFFFFFFFFF) >> spare >> spare
+    return value & _LOW_BYTES[np.uint64(max(0, min(stop - start, 8)))]
 
 
 @lean_kernel

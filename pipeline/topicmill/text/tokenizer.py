@@ -10,7 +10,7 @@ from topicmill.text.alphabet import normalise, roles
 from topicmill.text.segmentation import WORD_BREAK, segment
 from topicmill.text.word_table import WordTable, as_lines
 from topicmill_kernels.spans import SPACE, Positions, Strings, byte_set
-from topicmill_kernels.term_rows import count_terms
+from topicmill_kernels.term_rows import count_terms, translate
 from topicmill_kernels.words import Ids, find_edges, pick_words
 
 _JOINS_PAIR = byte_set(" -" + WORD_BREAK)
@@ -67,9 +67,10 @@ class Tokenizer:
         starts, stops = np.empty((2, find_edges(texts.data, table, edges)), np.int64)
         count = pick_words(texts.data, table, edges, starts, stops)
         starts, stops = starts[:count], stops[:count]
-        spellings = self._spellings.number(texts.data, starts, stops)
+        ids = self._spellings.number(texts.data, starts, stops)
         self._normalise_new_spellings()
-        tokens = Tokens(texts, self._word_of_spelling.take(spellings), starts, stops)
+        translate(ids, self._word_of_spelling)
+        tokens = Tokens(texts, ids, starts, stops)
         if self._phrases is not None:
             self._join_phrases(tokens, self._phrases)
         return tokens
