@@ -8,7 +8,7 @@ from topicmill.errors import TopicmillError
 if TYPE_CHECKING:
     from topicmill.analysis.explorer import explore
     from topicmill.corpus import ingest
-    from topicmill.models.estimators import CTM, DTM, LDA, open_model
+    from topicmill.models.estimators import CTM, DTM, HDP, LDA, LSA, PLSA, GibbsLDA, open_model
     from topicmill.report import plots
     from topicmill.report.export_models import to_gensim, to_pyldavis
     from topicmill.report.exports import export
@@ -18,6 +18,10 @@ _HOMES = {
     "Corpus": "store.corpus",
     "CTM": "models.estimators",
     "DTM": "models.estimators",
+    "GibbsLDA": "models.estimators",
+    "HDP": "models.estimators",
+    "LSA": "models.estimators",
+    "PLSA": "models.estimators",
     "LDA": "models.estimators",
     "explore": "analysis.explorer",
     "export": "report.exports",
@@ -30,8 +34,12 @@ _HOMES = {
 __all__ = [
     "CTM",
     "DTM",
+    "HDP",
     "LDA",
+    "LSA",
+    "PLSA",
     "Corpus",
+    "GibbsLDA",
     "TopicmillError",
     "explore",
     "export",

@@ -13,7 +13,7 @@ from topicmill.models.lda import Lda
 
 def random_model(rng, n_topics, eta, *, collapsed, n_terms=60):
     counts = rng.gamma(0.3, 20, (n_terms, n_topics)) * (rng.random((n_terms, n_topics)) < 0.6)
-    return Lda(Counts.of(counts), rng.uniform(0.01, 0.5, n_topics), eta, collapsed)
+    return Lda(Counts.of(counts), eta, rng.uniform(0.01, 0.5, n_topics), collapsed)
 
 
 def slow_mean_field(counts, lam, alpha):

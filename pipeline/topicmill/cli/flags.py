@@ -22,6 +22,8 @@ def add_settings(
         if only and name not in only:
             continue
         kinds = list(_alternatives(field.annotation))
+        if not kinds:
+            continue
         options: dict[str, Any] = {"metavar": _placeholder(name, kinds)}
         if kinds == [bool]:
             options = {"action": argparse.BooleanOptionalAction}

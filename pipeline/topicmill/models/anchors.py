@@ -4,10 +4,13 @@ After Arora et al. (2013), on a sample. From random documents alone, a large top
 found twice and a small one never, which no later step mends.
 """
 
+from itertools import islice
+
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from topicmill.models.documents import as_csr
+from topicmill.models.subspace import refinements
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.lanes import Floats, Offsets, aligned, padded
 from topicmill_kernels.products import add_gram_product
@@ -62,10 +65,8 @@ def _leading_vectors(
 
         return sum(threads.map(part, range(_PARTS)), -diagonal * basis)
 
-    basis = rng.standard_normal((n_terms, size), np.float32)
-    for _ in range(POWER_STEPS):
-        basis = linalg.qr(times(basis), mode="economic", check_finite=False)[0]
-    return basis @ linalg.eigh(basis.T @ times(basis))[1][:, -rank:]
+    _, vectors = next(islice(refinements(times, n_terms, size, rng), POWER_STEPS - 1, None))
+    return vectors()[:, :rank]
 
 
 def _farthest_rows(points: Floats, n: int) -> Offsets:

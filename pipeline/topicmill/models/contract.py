@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from numpy.typing import NDArray
 
-from topicmill.models.schedule import Batching, Step, StoppingRule
+from topicmill.models.schedule import Batching, Step, Stopping
 from topicmill.models.shards import Shard
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.lanes import Floats, Ints, Offsets
@@ -31,7 +31,11 @@ class Parameters(Protocol):
     def topics(self) -> Topics: ...
 
     def e_step(self, shard: Shard, tally: Tally) -> Offsets:
-        """Tally expected counts, and return any other statistics in fixed point."""
+        """Tally expected counts, and return any other statistics in fixed point.
+
+        If the learner has a method `own(documents)`, which gives arrays of state for a range of
+        documents, the shard's come as further arguments, to be changed in place.
+        """
 
     def infer(self, shard: Shard) -> Floats:
         """Numbers proportional to each document's topic shares: (documents, padded K)."""
@@ -73,7 +77,7 @@ class Learner(Protocol):
     def batching(self) -> Batching: ...
 
     @property
-    def stopping(self) -> StoppingRule: ...
+    def stopping(self) -> Stopping: ...
 
     def select(self, rows: Ints, step: Step, *, shared: bool) -> Parameters:
         """Parameters for a step's E-step, which may be annealed."""

@@ -91,6 +91,29 @@ class Counts:
         return select_rows(Topics(self.table, rows, np.float32(eta), scale), shared=shared)
 
 
+@dataclass(frozen=True)
+class CountedTopics:
+    """A model whose topics are proportional to `counts` + `eta`."""
+
+    counts: Counts
+    eta: float
+
+    def arrays(self) -> State:
+        return {"counts": self.counts.values, "eta": np.array(self.eta)}
+
+    @property
+    def n_topics(self) -> int:
+        return self.counts.n_topics
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.counts.table)
+
+    @property
+    def components(self) -> Floats:
+        return self.counts.smoothed(self.eta)
+
+
 def pad(values: Doubles | Floats) -> Floats:
     """`values` as float32, with zeros to fill the last axis to whole lanes."""
     out = aligned(*values.shape[:-1], padded(values.shape[-1]))

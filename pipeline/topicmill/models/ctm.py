@@ -4,21 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import numpy as np
-
 from topicmill.models.contract import State
-from topicmill.models.counts import Counts
+from topicmill.models.counts import CountedTopics, Counts
 from topicmill.models.logistic_normal import Gaussian, GaussianParameters
-from topicmill_kernels.lanes import Floats, Ints
+from topicmill_kernels.lanes import Ints
 from topicmill_kernels.logistic_normal import Prior
 
 
 @dataclass(frozen=True)
-class Ctm:
-    """Topics are proportional to counts + `eta`; `shares` has a single mean."""
+class Ctm(CountedTopics):
+    """`shares` has a single mean."""
 
-    counts: Counts
-    eta: float
     shares: Gaussian
 
     @classmethod
@@ -27,24 +23,8 @@ class Ctm:
         return cls(Counts.of(arrays["counts"]), float(arrays["eta"]), shares)
 
     def arrays(self) -> State:
-        return {
-            "counts": self.counts.values,
-            "eta": np.array(self.eta),
-            "mean": self.shares.means[0],
-            "covariance": self.shares.covariance,
-        }
-
-    @property
-    def n_topics(self) -> int:
-        return self.counts.n_topics
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.counts.table)
-
-    @property
-    def components(self) -> Floats:
-        return self.counts.smoothed(self.eta)
+        shares = {"mean": self.shares.means[0], "covariance": self.shares.covariance}
+        return {**super().arrays(), **shares}
 
     @cached_property
     def _prior(self) -> Prior:

@@ -47,6 +47,14 @@ class Documents:
         sliced.timeline, sliced.slices = timeline, timeline.slices(times)[self.order]
         return sliced
 
+    def split_as(self, split: Split) -> Self:
+        if split == self.split:
+            return self
+        other = copy.copy(self)
+        other.split = split
+        vars(other).pop("frequencies", None)
+        return other
+
     def only(self, wanted: NDArray[np.bool_]) -> Self:
         """The same documents, of which those in rows not `wanted` will seem empty."""
         chosen = copy.copy(self)

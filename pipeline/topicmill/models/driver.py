@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topicmill.models.contract import Learner, Parameters, State
 from topicmill.models.documents import Documents
@@ -91,15 +92,17 @@ class _Assignment:
     parameters: Parameters
     units: Floats
     counts: Ints | None
+    own: tuple[NDArray[Any], ...]
 
 
-def e_step(shard: Shard, assignment: _Assignment) -> tuple[Ints, Offsets]:
+def e_step(shard: Shard, assignment: _Assignment) -> tuple[Offsets, tuple[NDArray[Any], ...]]:
     parameters, counts = assignment.parameters, assignment.counts
     if counts is None:
         counts = aligned(len(assignment.units), len(parameters.topics.scale), dtype=np.int32)
     else:
         counts.fill(0)
-    return counts, parameters.e_step(shard, Tally(counts, assignment.units))
+    statistics = parameters.e_step(shard, Tally(counts, assignment.units), *assignment.own)
+    return statistics, (counts, *assignment.own)
 
 
 class _Reducer:
@@ -125,19 +128,22 @@ class _Reducer:
     ) -> tuple[Block, list[Offsets], Loaded]:
         needs, shared = loaded.needs(), self._workers.shares_memory
         block, slots = self._lay_out(needs)
+        own = [getattr(self._learner, "own", lambda _: ())(need.documents) for need in needs]
 
         def assign(i: int) -> _Assignment:
             rows = needs[i].rows
             units = (UNITS / block.tokens.take(rows)).astype(np.float32)
             parameters = self._learner.select(rows, step, shared=shared)
-            return _Assignment(parameters, units, slots[i] if shared else None)
+            return _Assignment(parameters, units, slots[i] if shared else None, own[i])
+
+        def copy_back(i: int) -> None:
+            for array, returned in zip((slots[i], *own[i]), results[i][1], strict=True):
+                np.copyto(array, returned)
 
         results, loaded = self._workers.visit(loaded, e_step, assign, self.loaders(coming))
         if not shared:
-            self._workers.central.map(
-                lambda i: np.copyto(slots[i], results[i][0]), range(len(slots))
-            )
-        return block, [statistics for _, statistics in results], loaded
+            self._workers.central.map(copy_back, range(len(slots)))
+        return block, [statistics for statistics, _ in results], loaded
 
     def _lay_out(self, needs: list[Needs]) -> tuple[Block, list[Ints]]:
         n_slots, n_rows = sum(len(need.rows) for need in needs), self._learner.model.n_rows

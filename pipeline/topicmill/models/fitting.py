@@ -3,30 +3,38 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from topicmill.errors import TopicmillError
 from topicmill.models.contract import Learner
 from topicmill.models.documents import Documents, from_corpus, from_matrix
 from topicmill.models.driver import Checkpoints, take_pass, train
-from topicmill.models.kinds import learner_class
+from topicmill.models.kinds import LDA_SHAPED, learner_class
+from topicmill.models.lsa import fit_lsa
 from topicmill.models.schedule import History
+from topicmill.models.terms import Terms
 from topicmill.models.timeline import UNDATED, Timeline, Times
 from topicmill.models.topic_updates import Past
 from topicmill.models.trained import Provenance, Trained
+from topicmill.runtime.blas import one_blas_thread
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Workers
-from topicmill.settings.models import DtmSettings, LdaSettings, ModelSettings
+from topicmill.settings.models import (
+    DtmSettings,
+    HdpSettings,
+    LdaSettings,
+    LsaSettings,
+    ModelSettings,
+)
+from topicmill.store.split import Split
 
 if TYPE_CHECKING:
     from topicmill.store.corpus import Corpus
+
+_MOST_FOR_MERGES = 3000
 
 
 def is_corpus(value: Any) -> TypeGuard[Corpus]:
@@ -82,16 +90,19 @@ def fit(
 ) -> Trained:
     """Train a model of `kind`, from the topics of `start` if that is given."""
     data.require_words()
-    past, static = Past(), data
-    if isinstance(settings, DtmSettings):
-        data = _in_slices(data, data.times(times), settings)
+    static, data = data, _prepared(data, settings, times)
     if start is None and settings.starts_from_lda:
         shared = LdaSettings(topics=settings.topics, eta=settings.eta, seed=settings.seed)
         start = fit("lda", static, shared, workers)
+    past = Past()
     if start is not None:
         settings = _with_topics_of(start, data, settings)
         past = Past(start.provenance.steps, start.provenance.visited)
-    with _learner(kind, settings, data, start, past, workers) as learner:
+    with one_blas_thread():
+        if isinstance(settings, LsaSettings):
+            model, history = fit_lsa(settings, data.documents, workers)
+            return _record(kind, model, data, settings, history, past)
+        learner = _learner(kind, settings, data, start, past, workers)
         history = train(learner, data.documents, workers, kind, checkpoints)
     trained = _record(kind, learner.result(), data, settings, history, past)
     if start is None:
@@ -109,7 +120,8 @@ def fit_more(
     else:
         settings, old = _with_topics_of(before, data, settings), before.provenance
         past = Past(old.steps, old.visited, old.entries, old.documents)
-    with _learner(kind, settings, data, before, past, workers) as learner:
+    with one_blas_thread():
+        learner = _learner(kind, settings, data, before, past, workers)
         history = take_pass(learner, data.documents, workers)
     trained = _record(kind, learner.result(), data, settings, history, past)
     if before is None:
@@ -120,6 +132,19 @@ def fit_more(
         lexicon=before.lexicon,
         document_frequencies=before.document_frequencies,
     )
+
+
+def _prepared(data: Data, settings: ModelSettings, times: Any) -> Data:
+    """The documents as this kind of model takes them."""
+    split = data.documents.split
+    if isinstance(settings, DtmSettings):
+        return _in_slices(data, data.times(times), settings)
+    if isinstance(settings, LsaSettings):  # it has no held-out score
+        split = Split(split.n_documents, 0, 0)
+    elif isinstance(settings, HdpSettings):  # its merges are judged on held-out documents
+        n_validation = min(split.n_documents // 10, _MOST_FOR_MERGES)
+        split = replace(split, n_validation=max(n_validation, split.n_validation))
+    return replace(data, documents=data.documents.split_as(split))
 
 
 def _in_slices(data: Data, times: Times | None, settings: DtmSettings) -> Data:
@@ -133,7 +158,6 @@ def _in_slices(data: Data, times: Times | None, settings: DtmSettings) -> Data:
     return replace(data, documents=documents)
 
 
-@contextmanager
 def _learner(
     kind: str,
     settings: ModelSettings,
@@ -141,20 +165,24 @@ def _learner(
     start: Trained | None,
     past: Past,
     workers: Workers,
-) -> Iterator[Learner]:
-    learner_of = learner_class(kind)
-    with _blas().limit(limits=1):  # its threads would compete with ours, and reorder sums
-        yield learner_of(settings, data.documents, start and start.model, past, workers.central)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+) -> Learner:
+    if isinstance(settings, LdaSettings) and settings.seed_words:
+        lexicon = data.corpus.lexicon if data.corpus else start and start.lexicon
+        terms = Terms(lexicon, data.documents.n_terms)
+        columns = [[terms.term(word) for word in group] for group in settings.seed_words]
+        settings = settings.model_copy(update={"seed_words": columns})
+    return learner_class(kind)(
+        settings, data.documents, start and start.model, past, workers.central
+    )
 
 
 def _with_topics_of(start: Trained, data: Data, settings: ModelSettings) -> ModelSettings:
-    if start.kind != "lda":
-        raise TopicmillError(f"the model to start from is a {start.kind}, and an lda is needed.")
+    if isinstance(settings, LsaSettings):
+        raise TopicmillError("lsa starts from no other model. Leave out --init.")
+    if start.kind not in LDA_SHAPED:
+        raise TopicmillError(
+            f"the model to start from is a {start.kind}, not one of {', '.join(LDA_SHAPED)}."
+        )
     data.require_terms_of(start)
     n_topics = start.model.n_topics
     if settings.topics not in (None, n_topics):
@@ -179,5 +207,6 @@ def _record(
         started_from=None,
         undated=int((data.documents.slices == UNDATED).sum()),
     )
-    terms = (corpus.lexicon, corpus.document_frequencies) if corpus else (None, None)
-    return Trained(kind, model, settings, history, provenance, *terms)
+    lexicon, frequencies = (corpus.lexicon, corpus.document_frequencies) if corpus else (None, None)
+    n_terms = data.documents.n_terms
+    return Trained(lexicon, n_terms, kind, model, settings, history, provenance, frequencies)

@@ -5,8 +5,11 @@ from typing import Any
 
 from topicmill.models.contract import Model
 
+LDA_SHAPED = "lda", "gibbs", "hdp"  # other ways to train one and the same model
+
 
 def model_class(kind: str) -> type[Model]:
+    kind = "lda" if kind in LDA_SHAPED else kind
     return getattr(import_module(f"topicmill.models.{kind}"), kind.title())
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from topicmill.models.contract import State
-from topicmill.models.counts import Counts, pad
+from topicmill.models.counts import CountedTopics, Counts, pad
 from topicmill.models.shards import Shard, no_tally
 from topicmill_kernels.collapsed import collapsed_e_step
 from topicmill_kernels.dirichlet import add_prior_statistics
@@ -55,38 +55,19 @@ class LdaParameters:
 
 
 @dataclass(frozen=True)
-class Lda:
-    """Topics are Dirichlet with lambda = counts + `eta`. alpha: (K,)."""
+class Lda(CountedTopics):
+    """Topics are Dirichlet with lambda = counts + eta. alpha: (K,)."""
 
-    counts: Counts
     alpha: Doubles
-    eta: float
     collapsed: bool
 
     @classmethod
     def from_arrays(cls, arrays: State) -> Self:
         counts = Counts.of(arrays["counts"])
-        return cls(counts, arrays["alpha"].copy(), float(arrays["eta"]), bool(arrays["collapsed"]))
+        return cls(counts, float(arrays["eta"]), arrays["alpha"].copy(), bool(arrays["collapsed"]))
 
     def arrays(self) -> State:
-        return {
-            "counts": self.counts.values,
-            "alpha": self.alpha,
-            "eta": np.array(self.eta),
-            "collapsed": np.array(self.collapsed),
-        }
-
-    @property
-    def n_topics(self) -> int:
-        return self.counts.n_topics
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.counts.table)
-
-    @property
-    def components(self) -> Floats:
-        return self.counts.smoothed(self.eta)
+        return {**super().arrays(), "alpha": self.alpha, "collapsed": np.array(self.collapsed)}
 
     def select(self, rows: Ints, *, shared: bool) -> LdaParameters:
         topics = self.counts.topics(rows, self.eta, shared=shared)

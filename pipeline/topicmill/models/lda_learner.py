@@ -9,12 +9,12 @@ from topicmill.models.counts import Counts
 from topicmill.models.documents import Documents
 from topicmill.models.lda import Lda, LdaParameters
 from topicmill.models.memory import require_memory
-from topicmill.models.schedule import Step, StoppingRule
-from topicmill.models.seeding import near_corpus, near_flat, seed_topics
+from topicmill.models.schedule import Step, Stopping, StoppingRule
+from topicmill.models.seeding import near_corpus, near_flat, seed_topics, seed_word_matrix
 from topicmill.models.topic_updates import Past, RobbinsMonro, WindowedAverage
 from topicmill.runtime.workers import Threads
 from topicmill.settings.models import LdaSettings
-from topicmill_kernels.lanes import Ints, Offsets
+from topicmill_kernels.lanes import Doubles, Ints, Offsets
 from topicmill_kernels.shards import Block
 
 FIRST_ALPHA_SUM, FIRST_ALPHA_MOST = 10.0, 0.1
@@ -23,6 +23,7 @@ LEAST_ALPHA, MOST_ALPHA, ALPHA_RATE = 1e-4, 1e3, 0.3
 YOUNG_ETA, YOUTH = 0.15, 1.2
 # A few collapsed sweeps leave a document's counts too even, so its alpha would come out too high.
 ALPHA_FACTOR = 0.7
+SEED_WORD_SHARE = 0.5
 _TABLES = 4  # the model, a shard's tally, and two copies for results
 
 
@@ -37,19 +38,21 @@ class LdaLearner:
     ) -> None:
         n_topics = settings.n_topics(len(documents))
         require_memory(documents.n_terms, n_topics, _TABLES)
+        self._seeds = seed_word_matrix(settings.seed_words, documents.n_terms, n_topics)
         collapsed = settings.method == "collapsed"
         if start is None:
             rng = np.random.default_rng(settings.seed)
-            seeds = seed_topics(documents, n_topics, rng, threads)
+            seeds = seed_topics(documents, n_topics, rng, threads, self._seeds)
             counts = (near_corpus if collapsed else near_flat)(documents, seeds, rng)
             alpha = np.full(n_topics, min(FIRST_ALPHA_MOST, FIRST_ALPHA_SUM / n_topics))
         else:
             counts, alpha = Counts.of(start.counts.values), start.alpha.copy()
         self._learns_alpha = settings.alpha is None and n_topics > 1
         alpha[:] = settings.alpha or alpha
-        self.model = Lda(counts, alpha, settings.word_prior(n_topics), collapsed)
+        self.model = Lda(counts, settings.word_prior(n_topics), alpha, collapsed)
         self.update = _topic_update(settings, counts, documents, past)
-        self.batching, self.stopping = self.update.batching, StoppingRule(settings.passes)
+        self.batching = self.update.batching
+        self.stopping: Stopping = StoppingRule(settings.passes)
 
     def select(self, rows: Ints, step: Step, *, shared: bool) -> LdaParameters:
         model = self.model
@@ -63,13 +66,28 @@ class LdaLearner:
 
     def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
         self.update.finish(step)
+        self._hold_seed_words()
         if self._learns_alpha and statistics[-1] > 0:
             alpha = self.model.alpha
-            target = np.clip(statistics[: len(alpha)] / statistics[-1], LEAST_ALPHA, MOST_ALPHA)
+            target = self._alpha_target(statistics).clip(LEAST_ALPHA, MOST_ALPHA) * (alpha > 0)
             if isinstance(self.update, RobbinsMonro):
                 alpha += self.update.rate(step) * (target - alpha)
             else:
                 alpha += ALPHA_RATE * (ALPHA_FACTOR * target - alpha)
+
+    def _alpha_target(self, statistics: Offsets) -> Doubles:
+        return statistics[: self.model.n_topics] / statistics[-1]
+
+    def _hold_seed_words(self) -> None:
+        """Keep a share of each seed word's tokens in the topics that it was given for."""
+        counts = self.model.counts
+        for term in np.unique(self._seeds.row):
+            row, topics = counts.values[term], self._seeds.col[self._seeds.row == term]
+            lacking = np.maximum(SEED_WORD_SHARE * row.sum() / len(topics) - row[topics], 0)
+            change = -row * lacking.sum() / max(row.sum(), 1e-30)
+            change[topics] += lacking
+            row += change
+            counts.totals[: counts.n_topics] += change
 
     def state(self) -> State:
         return {**self.model.counts.state(), "alpha": self.model.alpha}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from topicmill.models.documents import Documents
 from topicmill.models.shards import divide
@@ -56,6 +56,11 @@ class History:
         return cls(**{**values, "curve": tuple(Check(**check) for check in values["curve"])})
 
 
+class Stopping(Protocol):
+    def reason(self, history: History) -> str | None:
+        """Why to stop at the check just made, or None to go on."""
+
+
 @dataclass(frozen=True)
 class StoppingRule:
     """Stop after `passes`, or else at the first check that gains less than TOLERANCE."""
@@ -64,15 +69,24 @@ class StoppingRule:
     fewest_checks: int = 3
 
     def reason(self, history: History) -> str | None:
-        curve, limit = history.curve, self.passes or MOST_PASSES
-        if curve[-1].passes >= limit:
+        if self.is_spent(history):
+            limit = self.passes or MOST_PASSES
             return f"reached {limit} passes" if limit > 1 else "reached 1 pass"
-        if self.passes or curve[-1].passes < 1 or len(curve) < self.fewest_checks:
+        if self.passes or history.curve[-1].passes < 1 or not self.has_stalled(history):
             return None
-        tolerance = TOLERANCE if history.visited > CHEAP_ENTRIES else TOLERANCE / 10
-        if curve[-1].perplexity > curve[-2].perplexity * (1 - tolerance):
-            return f"perplexity improved by less than {tolerance:.2%}"
-        return None
+        return f"perplexity improved by less than {_tolerance(history):.2%}"
+
+    def is_spent(self, history: History) -> bool:
+        return history.curve[-1].passes >= (self.passes or max(MOST_PASSES, self.fewest_checks))
+
+    def has_stalled(self, history: History) -> bool:
+        if len(curve := history.curve) < self.fewest_checks:
+            return False
+        return curve[-1].perplexity > curve[-2].perplexity * (1 - _tolerance(history))
+
+
+def _tolerance(history: History) -> float:
+    return TOLERANCE if history.visited > CHEAP_ENTRIES else TOLERANCE / 10
 
 
 def fixed_batches(size: int) -> Batching:

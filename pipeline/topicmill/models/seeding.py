@@ -1,8 +1,12 @@
 """The counts that training starts from."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
+from topicmill.errors import TopicmillError
 from topicmill.models.anchors import anchor_documents
 from topicmill.models.counts import Counts
 from topicmill.models.documents import Documents
@@ -16,11 +20,16 @@ _TILE = 1024  # rows
 
 
 def seed_topics(
-    documents: Documents, n_topics: int, rng: np.random.Generator, threads: Threads
+    documents: Documents,
+    n_topics: int,
+    rng: np.random.Generator,
+    threads: Threads,
+    seed_words: sparse.coo_array | None = None,
 ) -> sparse.coo_array:
     """A rough p(term | topic), from the documents that have each topic's anchor: (terms, K).
 
-    Topics beyond the anchors that could be found take a few random documents.
+    The first topics take `seed_words` as their anchors. Topics beyond the anchors that could be
+    found take a few random documents.
     """
     train = documents.split.train
     mean_length = documents.entries(train) / len(train)
@@ -30,12 +39,34 @@ def seed_topics(
     start = train.start + int(rng.integers(len(train) - size + 1))  # any run is a random sample
     sample = documents.matrix(range(start, start + size))
     anchored = anchor_documents(sample, n_topics, rng, threads)
+    if seed_words is not None and seed_words.nnz:
+        anchored = _with_given(sample @ seed_words, anchored, n_topics)
     picks = np.arange((n_topics - anchored.shape[1]) * _RANDOM_DOCUMENTS)
     places = rng.permutation(max(size, len(picks)))[picks] % size, picks // _RANDOM_DOCUMENTS
     others = sparse.csr_array((np.ones(len(picks)), places), (size, n_topics - anchored.shape[1]))
     seeds = sparse.coo_array((sparse.hstack([anchored, others]).T.tocsr() @ sample).T)
     seeds.data /= np.bincount(seeds.col, seeds.data)[seeds.col]
     return seeds
+
+
+def seed_word_matrix(
+    groups: Sequence[Sequence[Any]], n_terms: int, n_topics: int
+) -> sparse.coo_array:
+    """Ones where a term, given as its column, is a seed word of a topic: (terms, groups)."""
+    if len(groups) > n_topics:
+        raise TopicmillError(f"there are seed words for {len(groups)} topics, but K is {n_topics}.")
+    places = np.array([(w, k) for k, group in enumerate(groups) for w in {*group}], np.int64)
+    return sparse.coo_array((np.ones(len(places)), places.reshape(-1, 2).T), (n_terms, len(groups)))
+
+
+def _with_given(
+    given: sparse.csr_array, found: sparse.csr_array, n_topics: int
+) -> sparse.csr_array:
+    """The `given` anchors, and then those `found` that are least like any of them."""
+    lengths = [np.sqrt(part.power(2).sum(axis=0)) + 1e-30 for part in (given, found)]
+    likeness = ((given.T @ found).toarray() / np.outer(*lengths)).max(axis=0)
+    kept = np.sort(np.argsort(likeness, kind="stable")[: n_topics - given.shape[1]])
+    return sparse.hstack([given, found[:, kept]], format="csr")
 
 
 def near_corpus(documents: Documents, seeds: sparse.coo_array, rng: np.random.Generator) -> Counts:

@@ -11,19 +11,19 @@ from topicmill_kernels.shards import Csr, Tally, gather_documents, renumber
 
 @dataclass(frozen=True)
 class Needs:
-    """The model rows that a shard uses, in order, and its tokens in each, rounded up."""
+    """The model rows that a shard uses, its tokens in each, rounded up, and its positions."""
 
     rows: Ints
     tokens: Offsets
+    documents: range
 
 
 @dataclass(frozen=True)
 class Shard:
-    """`start` is the first document's position; `slices` is each document's time slice."""
+    """`slices` is each document's time slice."""
 
     csr: Csr
     needs: Needs
-    start: int
     slices: Ints
 
     def __len__(self) -> int:
@@ -45,7 +45,8 @@ def build_shard(source: Csr, documents: Offsets, start: int, slices: Ints, n_ter
     most = min(len(tokens), len(csr.terms)) + 1
     rows, row_tokens = np.empty(most, np.int32), np.empty(most, np.int64)
     n_rows = renumber(csr.terms, tokens, rows, row_tokens)
-    return Shard(csr, Needs(rows[:n_rows], row_tokens[:n_rows]), start, slices)
+    positions = range(start, start + len(documents))
+    return Shard(csr, Needs(rows[:n_rows], row_tokens[:n_rows], positions), slices)
 
 
 def no_tally() -> Tally:

@@ -5,22 +5,20 @@ from __future__ import annotations
 import hashlib
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from topicmill.errors import TopicmillError
 from topicmill.models.contract import Model
 from topicmill.models.kinds import model_class
 from topicmill.models.schedule import History
+from topicmill.models.terms import Terms
 from topicmill.settings.models import KINDS, ModelSettings
 from topicmill_kernels.lanes import Offsets
 
 if TYPE_CHECKING:
-    from topicmill.store.corpus_lexicon import Lexicon
     from topicmill.store.output import Draft, PathLike
-    from topicmill.text.vectorizer import Vectorizer
 
 KIND = "model"
 
@@ -45,7 +43,7 @@ class Provenance:
 
 
 @dataclass(frozen=True)
-class Trained:
+class Trained(Terms):
     """A model fitted to a bare matrix has no `lexicon` and no `document_frequencies`."""
 
     kind: str
@@ -53,17 +51,7 @@ class Trained:
     settings: ModelSettings
     history: History
     provenance: Provenance
-    lexicon: Lexicon | None
     document_frequencies: Offsets | None
-
-    @property
-    def n_terms(self) -> int:
-        return len(self.model.counts.table)
-
-    @property
-    def vocabulary(self) -> list[str]:
-        """The terms, or the column numbers of a bare matrix."""
-        return list(self.lexicon.forms if self.lexicon else map(str, range(self.n_terms)))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -74,19 +62,6 @@ class Trained:
                 digest.update(rows[start : start + 4096].tobytes())
         return digest.hexdigest()
 
-    def term(self, word: str | int) -> int:
-        """The column of a word, which may be in another case or form; or of a column number."""
-        if not isinstance(word, str):
-            if 0 <= word < self.n_terms:
-                return int(word)
-        elif word in (vocabulary := self.vocabulary):
-            return vocabulary.index(word)
-        elif self.lexicon and len(found := self.count([word.replace("_", " ")]).indices) == 1:
-            return int(found[0])
-        raise TopicmillError(
-            f"{word!r} is not a term of this model. `topicmill info CORPUS --word` says why."
-        )
-
     def topic(self, number: int) -> int:
         """`number`, if the model has such a topic."""
         if not 0 <= number < self.model.n_topics:
@@ -94,24 +69,6 @@ class Trained:
                 f"there is no topic {number}: the last is {self.model.n_topics - 1}."
             )
         return number
-
-    def count(self, texts: list[str]) -> sparse.csr_matrix:
-        """Count `texts` as the corpus was counted."""
-        return self.vectorizer.counts(texts)
-
-    @cached_property
-    def vectorizer(self) -> Vectorizer:
-        from topicmill.text.vectorizer import Vectorizer
-
-        if self.lexicon is None:
-            raise TopicmillError(
-                "this model was fitted to a matrix, so it has no vocabulary to read text with. "
-                "Pass counts, or fit it to a corpus from topicmill.ingest."
-            )
-        return Vectorizer(self.lexicon.keys, **self.lexicon.text_rules)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "vectorizer"}
 
     def write(self, draft: Draft) -> None:
         from topicmill.store.arrays import write_array
@@ -147,12 +104,13 @@ class Trained:
             raise TopicmillError(f"{Location(path)} is a {kind} model. Upgrade topicmill for it.")
         arrays = {name: read_array(group, f"parameters/{name}") for name in manifest["parameters"]}
         trained = cls(
+            Lexicon.read(group) if has_lexicon else None,
+            manifest["terms"],
             kind,
             model_class(kind).from_arrays(arrays),
             KINDS[kind].parse(manifest["settings"]),
             History.parse(manifest["history"]),
             Provenance(**manifest["trained_on"]),
-            Lexicon.read(group) if has_lexicon else None,
             read_array(group, "terms/documents") if has_lexicon else None,
         )
         vars(trained)["fingerprint"] = manifest["fingerprint"]  # fills the cached property

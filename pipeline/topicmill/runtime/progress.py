@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 
 log = logging.getLogger("topicmill")
@@ -13,6 +14,8 @@ Advance = Callable[[float], None]
 
 _SECONDS_BETWEEN_LINES = 10
 _bars = False
+_is_hushed = ContextVar("is_hushed", default=False)
+log.addFilter(lambda record: record.levelno > logging.INFO or not _is_hushed.get())
 
 
 class _Stderr(logging.Handler):
@@ -30,6 +33,16 @@ def report_to_stderr() -> None:
 
 
 @contextmanager
+def hushed() -> Iterator[None]:
+    """Report nothing but warnings from this thread, whose work is part of something larger."""
+    token = _is_hushed.set(True)
+    try:
+        yield
+    finally:
+        _is_hushed.reset(token)
+
+
+@contextmanager
 def progress(label: str, total: float, unit: str) -> Iterator[Advance]:
     """Yield a function that adds to the amount done, out of `total` of `unit`."""
     started = time.monotonic()
@@ -40,7 +53,7 @@ def progress(label: str, total: float, unit: str) -> Iterator[Advance]:
         left = timedelta(seconds=round(max(total - done, 0) / rate)) if rate else "?"
         return f"{done:,.0f} of {total:,.0f} {unit}, {rate:,.0f} {unit}/s, {left} left"
 
-    with (_bar if _bars else _lines)(label, total, status) as show:
+    with (_bar if _bars and not _is_hushed.get() else _lines)(label, total, status) as show:
 
         def advance(amount: float) -> None:
             nonlocal done

@@ -63,6 +63,20 @@ class LdaSettings(ModelSettings):
     )
     tau: float | None = Field(None, ge=1, description="see kappa (default: 1)")
 
+    seed_words: tuple[tuple[str | int, ...], ...] = Field(
+        (), description="words to anchor topics 0, 1 ... on, such as war,army music,band"
+    )
+
+    @field_validator("seed_words", mode="before")
+    @classmethod
+    def _groups(cls, groups: Any) -> Any:
+        if isinstance(groups, str):
+            groups = [groups]
+        return [
+            re.findall(r"[^,\s][^,]*?(?=\s*(?:,|$))", g) if isinstance(g, str) else g
+            for g in groups or ()
+        ]
+
     @model_validator(mode="after")
     def _used_by_method(self) -> Self:
         if self.method != "vb" and (self.kappa is not None or self.tau is not None):
@@ -117,6 +131,50 @@ class DtmSettings(ModelSettings):
         return self
 
 
+class GibbsSettings(ModelSettings):
+    """LDA by collapsed Gibbs sampling"""
+
+    starts_from_lda = True
+
+    eta: float | None = Field(None, ge=1e-6, le=1e6, description="prior on words (default: learnt)")
+    alpha: float | None = Field(
+        None, ge=1e-6, le=1e6, description="prior on topics (default: learnt)"
+    )
+    burn_in: int | None = Field(
+        None,
+        ge=0,
+        description="sweeps before samples are averaged (default: 20, or half of passes)",
+    )
+
+
+class PlsaSettings(ModelSettings):
+    """probabilistic latent semantic analysis, by tempered EM"""
+
+    temper: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="the E-step's exponent; 1 is plain EM (default: by validation)",
+    )
+
+
+class LsaSettings(ModelSettings):
+    """latent semantic analysis: the truncated SVD of tf-idf weights"""
+
+    eta: None = None
+
+
+class HdpSettings(ModelSettings):
+    """the hierarchical Dirichlet process, which finds the number of topics"""
+
+    topics: int | None = Field(
+        None, ge=1, le=MOST_TOPICS, description="the most topics to find (default: up to 160)"
+    )
+
+    def n_topics(self, n_documents: int) -> int:
+        return self.topics or min(max(round(1.5 * n_documents**0.5), 8), 160)
+
+
 def parse_period(period: str) -> tuple[float, str | None]:
     """The length and NumPy's unit: "2 years" is (24, "M"), and "2.5" is (2.5, None)."""
     found = re.fullmatch(r"(\d+(?:\.\d+)?)?\s*(?:([a-z]+?)s?)?", period.strip().lower())
@@ -128,4 +186,12 @@ def parse_period(period: str) -> tuple[float, str | None]:
     raise ValueError(f"{period!r} is not a number, or a period in {', '.join(_UNITS)}.")
 
 
-KINDS: dict[str, type[ModelSettings]] = {"lda": LdaSettings, "ctm": CtmSettings, "dtm": DtmSettings}
+KINDS: dict[str, type[ModelSettings]] = {
+    "lda": LdaSettings,
+    "ctm": CtmSettings,
+    "dtm": DtmSettings,
+    "gibbs": GibbsSettings,
+    "plsa": PlsaSettings,
+    "lsa": LsaSettings,
+    "hdp": HdpSettings,
+}

@@ -16,6 +16,7 @@ from topicmill.store.location import Location
 from topicmill.store.notebook import html_table
 from topicmill.store.output import PathLike, read_manifest
 from topicmill.store.split import Split
+from topicmill.store.weights import inverse_frequencies, tfidf_matrix
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,6 +112,11 @@ class Corpus:
     def to_scipy(self) -> sparse.csr_matrix:
         """The whole matrix, in memory."""
         return self.rows(0, len(self))
+
+    def tfidf(self) -> sparse.csr_matrix:
+        """The whole matrix in memory, weighted as (1 + log f) * log(N / df)."""
+        idf = inverse_frequencies(self.document_frequencies, len(self))
+        return tfidf_matrix(self.to_scipy(), idf)
 
     @property
     def time_kind(self) -> str | None:

@@ -3,12 +3,15 @@
 import os
 
 from topicmill.models.estimators.base import TopicModel
+from topicmill.models.estimators.classical import HDP, LSA, PLSA, GibbsLDA
 from topicmill.models.estimators.ctm import CTM
 from topicmill.models.estimators.dtm import DTM
 from topicmill.models.estimators.lda import LDA
 from topicmill.models.trained import Trained
 
-_BY_KIND: dict[str, type[TopicModel]] = {cls.kind: cls for cls in (LDA, CTM, DTM)}
+_BY_KIND: dict[str, type[TopicModel]] = {
+    cls.kind: cls for cls in (LDA, CTM, DTM, GibbsLDA, PLSA, LSA, HDP)
+}
 
 
 def open_model(path: str | os.PathLike[str]) -> TopicModel:

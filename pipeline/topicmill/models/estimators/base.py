@@ -101,13 +101,16 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             values["seed"] = check_random_state(self.random_state).randint(2**31)
         fields = KINDS[self.kind].model_fields
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
-        return KINDS[self.kind].parse({name: plain[name] for name in fields})
+        return KINDS[self.kind].parse({name: plain[name] for name in fields if name in plain})
 
     @classmethod
     def _of(cls, trained: Trained) -> Self:
         name_of = {setting: name for name, setting in _SETTING_OF.items()}
         settings = {name_of.get(name, name): value for name, value in trained.settings}
-        return cls(**settings)._adopt(trained)
+        accepted = cls._get_param_names()
+        return cls(**{k: v for k, v in settings.items() if k in accepted and v != ()})._adopt(
+            trained
+        )
 
     def _adopt(self, trained: Trained) -> Self:
         self._trained, self._path = trained, None

@@ -21,6 +21,7 @@ class LDA(TopicModel):
     kappa, tau: "vb" takes steps of (tau + t)^-kappa; by default 0.5 and 1.
     batch_size: documents in a mini-batch; by default growing, or 1,000 for "vb".
     passes: over the corpus; by default until the validation perplexity stops improving.
+    seed_words: lists of words (or of column numbers) to anchor topics 0, 1 ... on.
     n_jobs: threads to use when no Dask client is active; by default all cores.
 
     `components_` is K by terms, each row proportional to p(word | topic).
@@ -39,12 +40,13 @@ class LDA(TopicModel):
         tau: float | None = None,
         batch_size: int | None = None,
         passes: int | None = None,
+        seed_words: Any = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_components, self.method, self.alpha, self.eta = n_components, method, alpha, eta
         self.kappa, self.tau, self.batch_size, self.passes = kappa, tau, batch_size, passes
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.seed_words, self.random_state, self.n_jobs = seed_words, random_state, n_jobs
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Take one pass over X, as further documents of a corpus that arrives in pieces."""

@@ -1,0 +1,86 @@
+"""Training pLSA by tempered EM. Every training document's shares are parameters, and are kept."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from topicmill.models.contract import Model, State
+from topicmill.models.counts import Counts, pad
+from topicmill.models.documents import Documents
+from topicmill.models.memory import require_memory
+from topicmill.models.plsa import Plsa, PlsaParameters
+from topicmill.models.schedule import History, Step, StoppingRule
+from topicmill.models.seeding import near_corpus, seed_topics
+from topicmill.models.topic_updates import Past, RobbinsMonro
+from topicmill.runtime.workers import Threads
+from topicmill.settings.models import PlsaSettings
+from topicmill_kernels.lanes import Doubles, Floats, Ints, Offsets
+from topicmill_kernels.shards import Block
+
+COOLING = 0.93
+_TABLES = 5
+_NO_SMOOTHING = 1e-12
+
+
+@dataclass(frozen=True)
+class _Tempering:
+    """Hofmann's schedule: when validation stalls, lower `temper`; stop if that gains nothing."""
+
+    rule: StoppingRule
+    temper: Doubles
+    lowered_at: Offsets
+
+    def reason(self, history: History) -> str | None:
+        reason, n_checks = self.rule.reason(history), len(history.curve)
+        if not self.rule.has_stalled(history) or self.rule.is_spent(history):
+            return reason
+        if self.lowered_at == n_checks - 1:
+            return reason
+        self.temper[...] *= COOLING
+        self.lowered_at[...] = n_checks
+        return None
+
+
+class PlsaLearner:
+    def __init__(
+        self,
+        settings: PlsaSettings,
+        documents: Documents,
+        start: Model | None,
+        past: Past,
+        threads: Threads,
+    ) -> None:
+        n_topics, self._train = settings.n_topics(len(documents)), documents.split.train
+        require_memory(documents.n_terms, n_topics, _TABLES + len(documents) / documents.n_terms)
+        if start is None:
+            rng = np.random.default_rng(settings.seed)
+            counts = near_corpus(documents, seed_topics(documents, n_topics, rng, threads), rng)
+        else:
+            counts = Counts.of(start.counts.smoothed(start.eta).T)
+        self.model = Plsa(counts, settings.word_prior(n_topics), np.array(settings.temper or 1.0))
+        self.theta = pad(np.ones((len(self._train), n_topics), np.float32))
+        self._update = RobbinsMonro(counts, documents, len(documents), 0.0, 1.0, Past())
+        self.batching, rule = self._update.batching, StoppingRule(settings.passes)
+        self._lowered_at = np.array(-1)
+        tempering = _Tempering(rule, self.model.temper, self._lowered_at)
+        self.stopping = rule if settings.temper else tempering
+
+    def own(self, documents: range) -> tuple[Floats]:
+        return (self.theta[documents.start - self._train.start :][: len(documents)],)
+
+    def select(self, rows: Ints, step: Step, *, shared: bool) -> PlsaParameters:
+        return replace(self.model, eta=_NO_SMOOTHING).select(rows, shared=shared)
+
+    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+        self._update.merge(block, step, threads)
+
+    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
+        self._update.finish(step)
+
+    def state(self) -> State:
+        tempering = {"temper": self.model.temper, "lowered_at": self._lowered_at}
+        return {**self.model.counts.state(), "theta": self.theta, **tempering}
+
+    def result(self) -> Plsa:
+        self.model.counts.settle()
+        return self.model
