@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from topicmill.report.export_models import to_gensim, to_pyldavis
     from topicmill.report.exports import export
     from topicmill.store.corpus import Corpus, open_corpus
+    from topicmill.workflows.comparing import evaluate, sweep
 
 _HOMES = {
     "Corpus": "store.corpus",
@@ -23,6 +24,8 @@ _HOMES = {
     "LSA": "models.estimators",
     "PLSA": "models.estimators",
     "LDA": "models.estimators",
+    "evaluate": "workflows.comparing",
+    "sweep": "workflows.comparing",
     "explore": "analysis.explorer",
     "export": "report.exports",
     "ingest": "corpus",
@@ -41,12 +44,14 @@ __all__ = [
     "Corpus",
     "GibbsLDA",
     "TopicmillError",
+    "evaluate",
     "explore",
     "export",
     "ingest",
     "open_corpus",
     "open_model",
     "plots",
+    "sweep",
     "to_gensim",
     "to_pyldavis",
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,7 +24,7 @@ from topicmill.settings.queries import MIN_COVERAGE, READING
 from topicmill.store import beside
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
-from topicmill.store.output import stage_or_self
+from topicmill.store.output import read_manifest, stage_or_self
 from topicmill.store.shares import StoredShares
 
 if TYPE_CHECKING:
@@ -67,6 +68,15 @@ def explore_kind(model: Any, kind: str) -> Explorer:
     if explorer.trained.kind != kind:
         raise TopicmillError(f"this needs a {kind}, and the model is a {explorer.trained.kind}.")
     return explorer
+
+
+def _possible_corpora(model_path: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """What lies beside a model, and then what is now where its corpus was."""
+    yield from beside.neighbours(model_path)
+    if Location(model_path).is_local and (relative := read_manifest(model_path).get("corpus_path")):
+        path = os.path.normpath(os.path.join(model_path, relative))
+        with suppress(TopicmillError):
+            yield path, read_manifest(path)
 
 
 class Explorer:
@@ -200,10 +210,10 @@ class Explorer:
 
     @cached_property
     def found_corpus(self) -> Corpus | None:
-        """The corpus given, or else the model's own if that is in its folder."""
+        """The corpus given, or else the model's own if that can be found."""
         if self._corpus is None:
             wanted = self.trained.provenance.corpus
-            for path, manifest in beside.neighbours(self.path) if self.path and wanted else ():
+            for path, manifest in _possible_corpora(self.path) if self.path and wanted else ():
                 if manifest["kind"] == "corpus" and manifest["fingerprint"] == wanted:
                     return Corpus(path, manifest)
             return None
@@ -219,7 +229,7 @@ class Explorer:
     @property
     def corpus(self) -> Corpus:
         if self.found_corpus is None:
-            raise TopicmillError("the model's corpus is not in its folder. Name it with --corpus.")
+            raise TopicmillError("the model's corpus was not found. Name it with --corpus.")
         return self.found_corpus
 
     @cached_property

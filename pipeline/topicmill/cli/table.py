@@ -19,11 +19,13 @@ class Table:
     """`formats` names the columns, each with a format for numbers or "" for text and word lists.
 
     `notes` are further named values: lines below the text, or keys beside "rows" in JSON.
+    `headings` replace the names of columns in text.
     """
 
     formats: Mapping[str, str]
     rows: Sequence[Sequence[Any]]
     notes: Mapping[str, Any] = field(default_factory=dict)
+    headings: Mapping[str, str] = field(default_factory=dict)
 
     def print(self, *, as_json: bool = False) -> None:
         if as_json:
@@ -32,7 +34,8 @@ class Table:
             print(json.dumps(value, ensure_ascii=False, indent=2, default=lambda x: x.tolist()))
             return
         formats = list(self.formats.values())
-        lines = [list(self.formats), *(list(map(_cell, row, formats)) for row in self.rows)]
+        head = [self.headings.get(name, name) for name in self.formats]
+        lines = [head, *(list(map(_cell, row, formats)) for row in self.rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
             cells = zip(line, widths, formats, strict=True)

@@ -24,7 +24,7 @@ from topicmill_kernels.lanes import Ints, Offsets, aligned, padded
 from topicmill_kernels.shards import Block, Tally
 
 STEPS_PER_PASS = 12  # a corpus of no more documents is sampled exactly, one at a time
-FEWEST_SAMPLES = 15
+BURN_IN, FEWEST_SAMPLES = 10, 40
 _MOST_TOKENS_IN_DOCUMENT = 2**24  # float32 counts are exact up to here
 _TABLES = 6
 
@@ -69,7 +69,9 @@ class GibbsLearner:
         self._eta = np.array(settings.word_prior(n_topics))
         self._average = Counts.zeros(n_terms, n_topics)
         self._burn_in = (
-            settings.burn_in if settings.burn_in is not None else (settings.passes or 40) // 2
+            settings.burn_in
+            if settings.burn_in is not None
+            else min(BURN_IN, (settings.passes or 2 * BURN_IN) // 2)
         )
         self._salt = int(np.random.SeedSequence(settings.seed).generate_state(1)[0]) << 30
         self.batching = fixed_batches(-(-len(train) // STEPS_PER_PASS))

@@ -50,6 +50,11 @@ class Completion:
         return cls.of(seen, hidden, documents.slices[part.start : part.stop], threads.count)
 
     def perplexity(self, model: Model, threads: Threads) -> float:
+        counts = np.concatenate([hidden.csr.counts for _, hidden in self.pairs])
+        tokens = max(counts.sum(dtype=np.float64), 1e-30)
+        return float(np.exp(-self.log_likelihood(model, threads) / tokens))
+
+    def log_likelihood(self, model: Model, threads: Threads) -> float:
         def score(pair: tuple[Shard, Shard]) -> Doubles:
             seen, hidden = pair
             theta = as_shares(model.select(seen.needs.rows, shared=True).infer(seen))
@@ -58,9 +63,7 @@ class Completion:
             log_likelihoods(hidden.csr, topics, weights, _UNIFORM_SHARE / self.n_terms, out)
             return out
 
-        scores = np.concatenate(threads.map(score, self.pairs))
-        counts = np.concatenate([hidden.csr.counts for _, hidden in self.pairs])
-        return float(np.exp(-scores.sum() / max(counts.sum(dtype=np.float64), 1e-30)))
+        return float(np.concatenate(threads.map(score, self.pairs)).sum())
 
 
 def deal_tokens(

@@ -3,7 +3,16 @@
 import numpy as np
 
 from topicmill.models.trained import Trained
-from topicmill_kernels.lanes import Floats
+from topicmill_kernels.lanes import Doubles, Floats, Offsets
+
+
+def top_terms(rows: Floats | Doubles, n: int) -> Offsets:
+    """The columns of each row's `n` largest weights, largest first."""
+    n, tops = min(n, rows.shape[1]), []
+    for weights in np.ascontiguousarray(rows):
+        best = np.argpartition(-weights, n - 1)[:n]
+        tops.append(best[np.lexsort((best, -weights[best]))])
+    return np.array(tops)
 
 
 def top_words(
@@ -13,11 +22,9 @@ def top_words(
     vocabulary = trained.vocabulary
     if rows is None:
         rows = trained.model.counts.smoothed(trained.model.eta)
-    n = min(n, trained.n_terms)
-    topics = []
-    for weights in np.ascontiguousarray(rows):
-        best = np.argpartition(-weights, n - 1)[:n]
-        best = best[np.lexsort((best, -weights[best]))]
-        chances = weights[best] / weights.sum(dtype=np.float64)
-        topics.append([(vocabulary[term], float(p)) for term, p in zip(best, chances, strict=True)])
-    return topics
+    tops = top_terms(rows, n)
+    chances = np.take_along_axis(rows, tops, axis=1) / rows.sum(1, np.float64, keepdims=True)
+    return [
+        [(vocabulary[term], chance) for term, chance in zip(*topic, strict=True)]
+        for topic in zip(tops.tolist(), chances.tolist(), strict=True)
+    ]

@@ -143,7 +143,7 @@ class GibbsSettings(ModelSettings):
     burn_in: int | None = Field(
         None,
         ge=0,
-        description="sweeps before samples are averaged (default: 20, or half of passes)",
+        description="sweeps before samples are averaged (default: 10, or half of fewer passes)",
     )
 
 

@@ -65,8 +65,12 @@ def stage_path(folder: str, stage: str) -> str:
 
 def stage_or_self(path: str, stage: str) -> str:
     """That stage, if `path` is the folder of a run; or else `path`."""
-    inside = Location(stage_path(path, stage))
-    return stage_path(path, stage) if inside.fs.exists(f"{inside.path}/{_ROOT}") else path
+    return stage_path(path, stage) if is_output(stage_path(path, stage)) else path
+
+
+def is_output(path: str) -> bool:
+    place = Location(path)
+    return place.fs.exists(f"{place.path}/{_ROOT}")
 
 
 def is_finished(path: PathLike, kind: str, recipe: Mapping[str, Any], *, overwrite: bool) -> bool:

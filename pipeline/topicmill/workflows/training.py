@@ -1,5 +1,6 @@
 """Training stored models on a stored corpus, as a chain of Dask tasks."""
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from topicmill.runtime.workers import current_workers
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.models import ModelSettings
 from topicmill.store.corpus import open_corpus
+from topicmill.store.location import Location
 from topicmill.store.output import drafting, is_finished, read_manifest
 
 
@@ -57,6 +59,9 @@ def train_one(job: Training, overwrite: bool) -> None:
         data = Data.of(open_corpus(job.corpus), workers)
         trained = fit(job.kind, data, job.settings, workers, start, checkpoints)
         trained.write(draft)
+        corpus, output = Location(job.corpus), Location(job.output)
+        if corpus.is_local and output.is_local:  # so that commands can find it
+            draft.details["corpus_path"] = os.path.relpath(corpus.path, output.path)
         seconds = draft.details["seconds"] = round(time.monotonic() - started, 2)
     checkpoints.remove()
     log.info("%s: %s; %.1f s", job.kind, trained.history.stopped, seconds)

@@ -17,7 +17,7 @@ class GibbsLDA(TopicModel):
     """LDA by collapsed Gibbs sampling, from the topics of a variational LDA, or of `init`.
 
     alpha, eta: by default learnt during the burn-in, as `alpha_` and `eta_`.
-    burn_in: sweeps before samples are averaged; by default 20, or half of `passes`.
+    burn_in: sweeps before samples are averaged; by default 10, or half of fewer `passes`.
     """
 
     kind = "gibbs"

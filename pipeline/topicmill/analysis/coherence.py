@@ -1,0 +1,46 @@
+"""How often a topic's top words share a document."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from topicmill.models.documents import Documents
+from topicmill.models.shards import divide
+from topicmill_kernels.lanes import Doubles, Offsets
+
+TOP_WORDS = 10
+_MOST_ENTRIES, _PART_ENTRIES = 50_000_000, 4_000_000  # any run of documents is a random sample
+_EPSILON = 1e-12  # gensim's
+
+
+@dataclass(frozen=True)
+class Coherence:
+    """For each topic. Pairs with a word that no document has are left out; with none left, 0."""
+
+    npmi: Doubles
+    umass: Doubles
+
+
+def coherence(top_terms: Offsets, documents: Documents) -> Coherence:
+    """top_terms: (topics, n), each row likeliest first."""
+    terms, places = np.unique(top_terms, return_inverse=True)
+    everything, n = range(len(documents)), top_terms.shape[1]
+    parts = divide(
+        documents.offsets, everything, 1 + documents.entries(everything) // _PART_ENTRIES
+    )
+    parts = parts[: _MOST_ENTRIES // _PART_ENTRIES]
+    together = np.zeros((len(top_terms), n, n))
+    for part in parts:
+        found = documents.matrix(part)[:, terms].tocoo()
+        bits = np.zeros((len(terms), -(-len(part) // 64)), np.uint64)
+        np.bitwise_or.at(bits, (found.col, found.row >> 6), 1 << (found.row & 63).astype(np.uint64))
+        for counts, own in zip(together, places.reshape(top_terms.shape), strict=True):
+            counts += np.bitwise_count(bits[own, None] & bits[own]).sum(axis=2)
+    chances, (later, earlier) = together / parts[-1].stop, np.tril_indices(n, -1)
+    both = chances[:, later, earlier] + _EPSILON
+    first, second = chances[:, earlier, earlier], chances[:, later, later]
+    known = (first > 0) & (second > 0)
+    first, second = np.where(known, first, 1), np.where(known, second, 1)
+    npmi = np.where(both < 1, np.log(both / (first * second)) / -np.log(both), 1)
+    n_pairs = np.maximum(known.sum(axis=1), 1)
+    return Coherence(*((s * known).sum(axis=1) / n_pairs for s in (npmi, np.log(both / first))))

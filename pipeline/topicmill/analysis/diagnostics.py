@@ -1,0 +1,54 @@
+"""Each topic's size and quality, and flags for those that are of little use."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topicmill.analysis.coherence import TOP_WORDS, coherence
+from topicmill.analysis.distances import as_chances, topic_distances
+from topicmill.models.documents import StoredDocuments
+from topicmill.models.trained import Trained
+from topicmill.models.words import top_terms
+from topicmill_kernels.lanes import Doubles, Offsets
+
+if TYPE_CHECKING:
+    from topicmill.store.corpus import Corpus
+
+GENERIC = 0.65  # of the median topic's KL divergence from the corpus
+DEAD = 0.05  # of an equal share
+DUPLICATE = 0.35  # Hellinger distance
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """For each topic. `duplicate_of` is a larger topic that it nearly repeats, or -1.
+
+    `exclusivity` is its top words' mean share of their probability in all topics.
+    """
+
+    share: Doubles
+    npmi: Doubles
+    exclusivity: Doubles
+    generic: NDArray[np.bool_]
+    dead: NDArray[np.bool_]
+    duplicate_of: Offsets
+
+
+def diagnose(trained: Trained, corpus: Corpus | None = None) -> Diagnostics:
+    """With no corpus, `npmi` is NaN."""
+    counts = trained.model.counts
+    topics, share = as_chances(counts.smoothed(trained.model.eta)), counts.topic_shares
+    tops = top_terms(topics, TOP_WORDS)
+    npmi = coherence(tops, StoredDocuments(corpus)).npmi if corpus else np.full(len(share), np.nan)
+    exclusivity = (np.take_along_axis(topics, tops, axis=1) / topics.sum(axis=0)[tops]).mean(axis=1)
+    dead = share < DEAD / len(share)
+    divergence = topic_distances(topics, (share @ topics)[None], "kl")[:, 0]
+    generic = ~dead & (divergence < GENERIC * np.median(divergence[~dead])) & (len(share) > 1)
+    rank = np.argsort(np.argsort(-share, kind="stable"))
+    distances = np.where(rank[:, None] > rank, topic_distances(topics), np.inf)
+    nearest = np.where(~dead & (distances.min(axis=1) < DUPLICATE), distances.argmin(axis=1), -1)
+    return Diagnostics(share, npmi, exclusivity, generic, dead, nearest)

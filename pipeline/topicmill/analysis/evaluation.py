@@ -1,0 +1,203 @@
+"""One yardstick for any models of a corpus, on documents that none of them trained on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+from scipy import sparse
+
+from topicmill.analysis.coherence import TOP_WORDS, coherence
+from topicmill.analysis.distances import agreement, as_chances
+from topicmill.analysis.information import information
+from topicmill.analysis.shares import shares_of
+from topicmill.errors import TopicmillError
+from topicmill.models.documents import Documents, from_corpus
+from topicmill.models.dtm import Dtm
+from topicmill.models.fitting import Data
+from topicmill.models.timeline import UNDATED, Times
+from topicmill.models.trained import Trained
+from topicmill.models.validation import Completion, deal_tokens
+from topicmill.models.words import top_terms
+from topicmill.runtime.workers import current_workers
+from topicmill_kernels.lanes import Doubles
+
+if TYPE_CHECKING:
+    from topicmill.store.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A row of the table. What does not apply to a model is None.
+
+    `held_out` is false unless the model is known not to have trained on the scored documents.
+    `stability` is its agreement with the other models of its kind and K.
+    """
+
+    model: str
+    kind: str
+    topics: int | None
+    held_out: bool
+    perplexity: float | None = None
+    npmi: float | None = None
+    umass: float | None = None
+    diversity: float | None = None
+    document_entropy: float | None = None
+    word_information: float | None = None
+    document_information: float | None = None
+    halves: float | None = None
+    alpha: float | None = None
+    stability: float | None = None
+
+
+@dataclass(frozen=True)
+class SliceScores:
+    """`documents` are those of the slice that were scored."""
+
+    slice: str
+    documents: int
+    perplexity: float | None
+    npmi: float
+
+
+class Yardstick:
+    """The corpus's test documents, half of each shown; or all documents, if it holds none out."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, self._threads = corpus, current_workers().central
+        self.rows = corpus.split.test or range(len(corpus))
+        self._counts = sparse.csr_array(corpus.rows(self.rows.start, self.rows.stop))
+        self._seen, self._hidden = deal_tokens(self._counts, self._documents.frequencies > 0)
+        if not self._hidden.nnz:
+            raise TopicmillError(f"{corpus} has too few words in its test documents to score.")
+
+    @cached_property
+    def _documents(self) -> Documents:
+        return from_corpus(self._corpus, self._threads)
+
+    @cached_property
+    def _times(self) -> Times | None:
+        times = Data(self._documents, self._corpus).times()
+        return times and replace(times, values=times.values[self.rows])
+
+    @property
+    def unigram(self) -> Scores:
+        frequencies = self._documents.frequencies
+        logs = np.log(frequencies[self._hidden.indices] / frequencies.sum())
+        perplexity = float(np.exp(-np.average(logs, weights=self._hidden.data)))
+        return Scores("unigram", "unigram", None, bool(self._corpus.split.test), perplexity)
+
+    def is_held_out_from(self, trained: Trained) -> bool:
+        record = trained.provenance
+        return record.corpus == self._corpus.fingerprint and record.test >= len(self.rows)
+
+    def perplexity(self, trained: Trained, rows: Any = None) -> float:
+        """Of the hidden tokens, given the model's own inference from the others."""
+        Data(self._documents, self._corpus).require_terms_of(trained)
+        model, slices = trained.model, self._slices(trained)
+        wanted = np.arange(len(slices)) if rows is None else rows
+        parts = [(model, wanted[slices[wanted] != UNDATED])]
+        if isinstance(model, Dtm):
+            parts.append((model.timeless, wanted[slices[wanted] == UNDATED]))
+        total = 0.0
+        for own, part in (pair for pair in parts if len(pair[1])):
+            pieces = self._seen[part], self._hidden[part], slices[part].clip(0)
+            total += Completion.of(*pieces, self._threads.count).log_likelihood(own, self._threads)
+        return float(np.exp(-total / self._hidden[wanted].sum()))
+
+    def scores(self, name: str, trained: Trained, *, halves: bool = True) -> Scores:
+        Data(self._documents, self._corpus).require_terms_of(trained)
+        topics = _static_topics(trained)
+        tops = top_terms(topics, TOP_WORDS)
+        found = coherence(tops, self._documents)
+        scores = Scores(
+            name,
+            trained.kind,
+            len(topics),
+            self.is_held_out_from(trained),
+            npmi=float(found.npmi.mean()),
+            umass=float(found.umass.mean()),
+            diversity=np.unique(tops).size / tops.size,
+        )
+        if trained.kind == "lsa":
+            return scores
+        theta = shares_of(trained, sparse.csr_matrix(self._counts), self._times)
+        alpha = trained.model.arrays().get("alpha")
+        return replace(
+            scores,
+            perplexity=self.perplexity(trained),
+            halves=_halves(trained, self._counts) if halves else None,
+            alpha=None if alpha is None else float(alpha.mean()),
+            **vars(information(topics, theta, self._counts.sum(axis=1))),
+        )
+
+    def by_slice(self, trained: Trained) -> list[SliceScores]:
+        if not isinstance(model := trained.model, Dtm):
+            raise TopicmillError(f"only a dtm has slices, and this is a {trained.kind}.")
+        tops = np.concatenate([top_terms(topics, TOP_WORDS) for topics in model.components])
+        npmi = coherence(tops, self._documents).npmi.reshape(len(model.timeline), -1).mean(axis=1)
+        slices, has_words, table = self._slices(trained), np.diff(self._hidden.indptr) > 0, []
+        for t, label in enumerate(model.timeline.labels):
+            rows = np.flatnonzero((slices == t) & has_words)
+            perplexity = self.perplexity(trained, rows) if len(rows) else None
+            table.append(SliceScores(label, len(rows), perplexity, float(npmi[t])))
+        return table
+
+    def _slices(self, trained: Trained) -> np.ndarray:
+        if not isinstance(trained.model, Dtm):
+            return np.zeros(len(self.rows), np.int32)
+        if self._times is None:
+            return np.full(len(self.rows), UNDATED, np.int32)
+        return trained.model.timeline.slices(self._times)
+
+
+def _static_topics(trained: Trained) -> Doubles:
+    return as_chances(trained.model.counts.smoothed(trained.model.eta))
+
+
+def _halves(trained: Trained, counts: sparse.csr_array) -> float | None:
+    from topicmill.analysis.halves import split_halves
+
+    return None if np.isnan(share := split_halves(trained, counts)) else share
+
+
+def with_stability(table: list[Scores], topics_of: Callable[[str], Trained]) -> list[Scores]:
+    """Add each model's mean agreement with the others of its kind and K."""
+    groups: dict[tuple[str, int | None], list[str]] = {}
+    for row in table:
+        groups.setdefault((row.kind, None if row.kind == "hdp" else row.topics), []).append(
+            row.model
+        )
+    found: dict[str, list[float]] = {}
+    for names in (group for group in groups.values() if len(group) > 1):
+        topics = {name: _static_topics(topics_of(name)) for name in names}
+        for pair in combinations(names, 2):
+            value = agreement(*(topics[name] for name in pair))
+            for name in pair:
+                found.setdefault(name, []).append(value)
+    means = {name: float(np.mean(values)) for name, values in found.items()}
+    return [replace(row, stability=means.get(row.model)) for row in table]
+
+
+def compare(models: Mapping[str, Trained], corpus: Corpus) -> list[Scores]:
+    """A row for each model, and one for the unigram baseline."""
+    yardstick = Yardstick(corpus)
+    table = []
+    for name, trained in models.items():
+        try:
+            table.append(yardstick.scores(name, trained))
+        except TopicmillError as error:
+            raise TopicmillError(f"{name} cannot be compared here: {error}") from None
+    return [*with_stability(table, models.__getitem__), yardstick.unigram]
+
+
+def held_out_perplexity(trained: Trained, corpus: Corpus) -> tuple[float, float] | None:
+    """The model's and the unigram's, if the corpus has test documents with words."""
+    if trained.kind == "lsa" or not (test := corpus.split.test) or corpus.indptr[test.stop] < 20:
+        return None
+    yardstick = Yardstick(corpus)
+    return yardstick.perplexity(trained), cast(float, yardstick.unigram.perplexity)

@@ -1,0 +1,69 @@
+"""The views of `topicmill evaluate` and `topicmill sweep`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+
+from topicmill.analysis.diagnostics import diagnose
+from topicmill.analysis.distances import topic_distances
+from topicmill.analysis.evaluation import Scores, Yardstick
+from topicmill.cli.table import Table
+from topicmill.errors import TopicmillError
+from topicmill.models.trained import Trained
+from topicmill.models.words import top_words
+from topicmill.store.corpus import Corpus
+
+_COLUMNS = {
+    "model": "",
+    "topics": "d",
+    "held_out": "",
+    "perplexity": ",.1f",
+    "npmi": ".3f",
+    "umass": ".2f",
+    "diversity": ".2f",
+    "document_entropy": ".2f",
+    "word_information": ".2f",
+    "document_information": ".2f",
+    "halves": ".0%",
+    "alpha": ".3g",
+    "stability": ".2f",
+}
+_HEADINGS = {
+    "document_entropy": "H(theta)",
+    "word_information": "I(W;Z)",
+    "document_information": "I(D;Z)",
+}
+_NOT_HELD_OUT = "where held_out is False, the model may have trained on the scored documents"
+
+
+def models_table(table: Sequence[Scores], notes: Mapping[str, object] | None = None) -> Table:
+    columns = {c: f for c, f in _COLUMNS.items() if any(getattr(r, c) is not None for r in table)}
+    remarks = {"note": "entropy and information, in nats, describe a model and do not rank it"}
+    if not all(row.held_out for row in table):
+        remarks["warning"] = _NOT_HELD_OUT
+    rows = [[getattr(row, column) for column in columns] for row in table]
+    return Table(columns, rows, {**remarks, **(notes or {})}, _HEADINGS)
+
+
+def slices_table(yardstick: Yardstick, trained: Trained) -> Table:
+    columns = {"slice": "", "documents": ",d", "perplexity": ",.1f", "npmi": ".3f"}
+    notes = {} if yardstick.is_held_out_from(trained) else {"warning": "not held out"}
+    return Table(columns, list(map(astuple, yardstick.by_slice(trained))), notes)
+
+
+def topics_table(trained: Trained, corpus: Corpus) -> Table:
+    found, rows = diagnose(trained, corpus), []
+    for k, words in enumerate(top_words(trained, 6)):
+        flags = [flag for flag in ("generic", "dead") if getattr(found, flag)[k]]
+        flags += [f"repeats-{found.duplicate_of[k]}"] * bool(found.duplicate_of[k] >= 0)
+        rows.append((k, found.share[k], found.npmi[k], found.exclusivity[k], flags, dict(words)))
+    columns = {"topic": "d", "share": ".1%", "npmi": ".3f", "exclusivity": ".2f"}
+    return Table({**columns, "flags": "", "words": ""}, rows)
+
+
+def distances_table(first: Trained, second: Trained | None, metric: str) -> Table:
+    if second and first.vocabulary != second.vocabulary:
+        raise TopicmillError("the two models have different terms, so their topics do not compare.")
+    topics = [own and own.model.counts.smoothed(own.model.eta) for own in (first, second)]
+    distances = topic_distances(*topics, metric=metric)
+    columns = {"topic": "d"} | {str(k): ".3f" for k in range(distances.shape[1])}
+    return Table(columns, [(k, *row) for k, row in enumerate(distances.tolist())])

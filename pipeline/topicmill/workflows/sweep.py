@@ -1,0 +1,100 @@
+"""Kinds by K by seeds: each model is one Dask task, stored, so that a sweep can resume."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import product
+from statistics import geometric_mean
+from typing import cast
+
+from topicmill.analysis.choosing import next_to_try, recommended
+from topicmill.analysis.evaluation import Scores, Yardstick, with_stability
+from topicmill.corpus.tasks import run_tasks
+from topicmill.errors import TopicmillError
+from topicmill.models.trained import Trained
+from topicmill.report.figures import save_figure
+from topicmill.report.sweep_plots import sweep_plot
+from topicmill.report.tables import write_table
+from topicmill.runtime.progress import hushed
+from topicmill.runtime.workers import Threads, Workers, current_workers, using
+from topicmill.settings.evaluation import SweepSettings
+from topicmill.settings.models import KINDS
+from topicmill.store.corpus import Corpus
+from topicmill.store.location import Location
+from topicmill.store.output import stage_path
+from topicmill.store.split import FEWEST_TO_HOLD_OUT
+from topicmill.workflows.training import Training, train_one
+
+Point = tuple[str, int, int]  # kind, K, seed
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`is_largest` says that the recommended K is the largest tried, so a larger may be better."""
+
+    table: list[Scores]
+    recommended: int
+    is_largest: bool
+
+
+def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bool) -> Sweep:
+    """Train and score what is not in `folder` yet, and write sweep.csv and sweep.png there."""
+    if not corpus.split.test:
+        raise TopicmillError(
+            f"{corpus} holds no documents out, which takes {FEWEST_TO_HOLD_OUT}, so K cannot be "
+            "chosen on it. Split long texts with ingest's --split."
+        )
+    if "dtm" in settings.kind and corpus.time_kind is None:
+        raise TopicmillError(f"{corpus} has no times for a dtm. Ingest it with --time.")
+    folder, workers, yardstick = Location(folder).url, current_workers(), Yardstick(corpus)
+    unigram, scores = cast(float, yardstick.unigram.perplexity), dict[Point, Scores]()
+
+    def read(name: str) -> Trained:
+        return Trained.read(stage_path(folder, name))
+
+    def add(points: list[Point]) -> dict[int, float]:
+        _train(points, corpus, folder, workers, overwrite)
+        for point in points:
+            scores[point] = yardstick.scores(_name(point), read(_name(point)), halves=False)
+        first = [
+            (k, row.perplexity) for (kind, k, _), row in scores.items() if kind == settings.kind[0]
+        ]
+        return {k: geometric_mean(p for other, p in first if other == k and p) for k, _ in first}
+
+    curve = add(list(product(settings.kind, settings.topics, settings.seeds)))
+    while settings.refine and (k := next_to_try(curve, unigram)):
+        curve = add(list(product(settings.kind[:1], [k], settings.seeds)))
+    order = sorted(scores, key=lambda point: (settings.kind.index(point[0]), *point[1:]))
+    table = [*with_stability([scores[point] for point in order], read), yardstick.unigram]
+    best = recommended(curve, unigram)
+    rows = [asdict(row) for row in table]
+    columns = {name: [row[name] for row in rows] for name in rows[0] if name != "halves"}
+    write_table([columns], f"{folder}/sweep.csv", overwrite=True)
+    save_figure(sweep_plot(table, best), f"{folder}/sweep.png")
+    return Sweep(table, best, best == max(curve))
+
+
+def _name(point: Point) -> str:
+    return "{}-k{}-seed{}".format(*point)
+
+
+def _train(
+    points: list[Point], corpus: Corpus, folder: str, workers: Workers, overwrite: bool
+) -> None:
+    """First the models that start from nothing, with the LDAs that the others start from."""
+    stages: tuple[dict[Point, Training], ...] = {}, {}
+    for kind, k, seed in sorted(points, key=lambda point: -point[1]):  # the longest first
+        init = None
+        for stage, own in enumerate(["lda", kind] if KINDS[kind].starts_from_lda else [kind]):
+            output = stage_path(folder, _name((own, k, seed)))
+            settings = KINDS[own](topics=k, seed=seed)
+            stages[stage][own, k, seed] = Training(own, settings, corpus.path, output, init)
+            init = output
+    for jobs in filter(None, stages):
+        threads = max(1, workers.count // len(jobs)) if workers.shares_memory else 1
+        task = partial(train_alone, threads, overwrite)
+        run_tasks(workers, "sweep", task, list(jobs.values()))
+
+
+def train_alone(n_threads: int, overwrite: bool, job: Training) -> None:
+    with using(Threads(n_threads)), hushed():
+        train_one(job, overwrite)
