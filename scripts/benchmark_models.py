@@ -17,12 +17,14 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from scipy import io
+from scipy import io, sparse
+from scipy.sparse.linalg import svds
 
 import peers
 import topicmill
 from peers import timed
-from topicmill import CTM, DTM, LDA
+from topicmill import CTM, DTM, HDP, LDA, LSA, GibbsLDA
+from topicmill.store.weights import inverse_frequencies, tfidf_matrix
 
 SEEDS = 0, 1, 2
 
@@ -61,8 +63,11 @@ def lda(load, args):
         bench = load(name)
         seconds = ours(bench, LDA, 100)
         ours(bench, LDA, 100, seeds=[0], method="vb", alpha=0.01, eta=0.01, passes=3)
+        sampling = ours(bench, GibbsLDA, 100, seeds=[0])
         if args.peers:
-            report(bench, "tomotopy, 200 sweeps", [peers.tomotopy(bench.train, 100, 200)], seconds)
+            run = peers.tomotopy(bench.train, 100, 200)
+            slower = report(bench, "tomotopy, 200 sweeps", [run], seconds) / sampling
+            print(f"    which is {slower:.1f} x GibbsLDA's time")
             report(bench, "gensim, 3 passes", [peers.gensim_lda(bench.train, 100)], seconds)
             report(bench, "scikit-learn, 3 passes", [peers.scikit_learn(bench.train, 100)], seconds)
 
@@ -95,6 +100,42 @@ def dtm(load, args):
         report(bench, "tomotopy DTModel, 300 sweeps", [run], seconds)
         run = peers.gensim_dtm(counts, 20, times, args.patience)
         report(bench, "gensim LdaSeqModel", [run], seconds)
+
+
+def hdp(load, args):
+    for name in args.matrices or ["poliblog", "un-debates"]:
+        bench = load(name)
+        seconds = ours(bench, HDP, None)
+        if args.peers:
+            report(bench, "gensim HdpModel", [peers.gensim_hdp(bench.train)], seconds)
+
+
+def lsa(load, args):
+    for name in args.matrices or ["simplewiki"]:
+        counts = load(name).train
+        weights = tfidf_matrix(counts, inverse_frequencies(counts.getnnz(axis=0), counts.shape[0]))
+        LSA(100).fit(counts[:600])
+        runs = {"topicmill": timed(lambda counts=counts: LSA(100).fit(counts).singular_values_)}
+        exact, seconds = timed(lambda weights=weights: svds(weights, 100)[1][::-1])
+        runs["scipy's svds, in memory"] = exact, seconds
+        if args.peers:
+            runs["gensim LsiModel"] = peers.gensim_lsa(weights, 100)
+        for system, (values, seconds) in runs.items():
+            error, ratio = np.abs(values / exact - 1).max(), seconds / runs["topicmill"][1]
+            print(f"  {system:34} {seconds:8.2f} s {ratio:7.1f} x  worst error {error:.2%}")
+
+
+def sweep(load, args):
+    """One command for 18 models, against one of them in R, which is stopped at six times ours."""
+    source, counts = Path(args.referee, "data/text/ap-ldac"), load("ap").counts
+    with tempfile.TemporaryDirectory() as folder:
+        grid = "sweep", source, "--kind", "lda,gibbs,ctm", "-k"
+        command(*grid, 3, "-o", Path(folder, "compiles"))
+        seconds = command(*grid, "3,8,13,18,23,28", "-o", Path(folder, "timed"))
+    print(f"  topicmill sweep {seconds:.1f} s", flush=True)
+    if args.rscript:
+        topics, taken = peers.r_ctm(counts, 28, args.rscript, 6 * seconds)
+        print(f"  R's CTM at K=28 {'unfinished after' if topics is None else 'took'} {taken:.1f} s")
 
 
 def passes(load, args):
@@ -155,8 +196,6 @@ def workers(load, args):
 
 def memory(load, args):
     """The whole chain's peak, on generated counts: 100,000 terms, 20 slices and K=100."""
-    from scipy import sparse
-
     rng, n_documents, n_terms = np.random.default_rng(0), 100_000, 100_000
     zipf = 1 / (np.arange(n_terms) + 10)
     terms = rng.choice(n_terms, 200 * n_documents, p=zipf / zipf.sum())
@@ -175,7 +214,7 @@ def memory(load, args):
     print(f"  peak {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6 * 1.024:.2f} GB")
 
 
-PARTS = {part.__name__: part for part in (lda, ctm, dtm, passes, workers, memory)}
+PARTS = {part.__name__: part for part in (lda, ctm, dtm, hdp, lsa, sweep, passes, workers, memory)}
 
 
 def main():
