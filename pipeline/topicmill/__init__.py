@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from topicmill.report import plots
     from topicmill.report.export_models import to_gensim, to_pyldavis
     from topicmill.report.exports import export
+    from topicmill.report.page import write_report
     from topicmill.store.corpus import Corpus, open_corpus
     from topicmill.workflows.comparing import evaluate, sweep
 
@@ -33,6 +34,7 @@ _HOMES = {
     "open_model": "models.estimators",
     "to_gensim": "report.export_models",
     "to_pyldavis": "report.export_models",
+    "write_report": "report.page",
 }
 __all__ = [
     "CTM",
@@ -54,6 +56,7 @@ __all__ = [
     "sweep",
     "to_gensim",
     "to_pyldavis",
+    "write_report",
 ]
 
 

@@ -1,12 +1,12 @@
 """Pair up new documents, within one set or across two."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from topicmill.analysis.measures import Measure, unit_tfidf
+from topicmill.analysis.measures import PAIRING_WEIGHT, Measure, unit_tfidf
 from topicmill.analysis.new_text import Counted, names_of, read_all
 from topicmill.analysis.pairing import UNPAIRED, pair_across, pair_within
 from topicmill.analysis.shares import shares_of
@@ -40,7 +40,7 @@ def match(
     trained: Trained, sources: list[Any], measure: Measure, settings: IngestSettings
 ) -> list[Pair]:
     """Pairs, nearest first, and then the documents left over. `sources` has one set or two."""
-    unknown: dict[str, int] = {}
+    measure, unknown = replace(measure, topic_weight=PAIRING_WEIGHT), dict[str, int]()
     sets = [read_all(source, trained.vectorizer, settings, _LIMIT, unknown) for source in sources]
     everything = Counted.joined(sets)
     shares = shares_of(trained, everything.counts)
@@ -74,9 +74,14 @@ def _word_weights(trained: Trained, counted: Counted) -> sparse.csr_matrix:
 
 
 def _idf(trained: Trained, counts: sparse.csr_matrix) -> Doubles:
-    n_documents = counts.shape[0]
+    """From these documents, together with the model's corpus for the terms that it counted."""
     frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
-    return np.log((n_documents + 1) / np.maximum(frequencies, 1))
+    totals = np.full(counts.shape[1], counts.shape[0] + 1)
+    if (known := trained.document_frequencies) is not None:
+        origin = trained.provenance
+        frequencies[: len(known)] += known
+        totals[: len(known)] += max(origin.documents + origin.test + origin.validation, known.max())
+    return np.log(totals / np.maximum(frequencies, 1))
 
 
 def _pairs(found: list[tuple[float, int, int]], sets: list[Counted]) -> list[Pair]:

@@ -10,9 +10,11 @@ from scipy import sparse
 
 from topicmill.errors import TopicmillError
 from topicmill.settings.queries import METRICS
+from topicmill.store.weights import tfidf_matrix
 from topicmill_kernels.lanes import Doubles
 
-TOPIC_WEIGHT = 0.1  # in the blend; docs/performance.md says how it was chosen
+# The topics' part in the blend. docs/performance.md says how these were chosen.
+SEARCH_WEIGHT, PAIRING_WEIGHT = 0.1, 0.02
 _BLOCK_NUMBERS = 1 << 22
 
 
@@ -22,6 +24,7 @@ class Measure:
 
     metric: str
     kept: NDArray[np.bool_]
+    topic_weight: float = SEARCH_WEIGHT
 
     @classmethod
     def of(cls, metric: str, n_topics: int, without: Iterable[int] = ()) -> "Measure":
@@ -69,7 +72,7 @@ class Measure:
         if self.metric == "euclidean":
             return np.sqrt(np.maximum(squares + other_squares - 2 * cross, 0))
         if self.metric == "blend":
-            return np.maximum(1 - TOPIC_WEIGHT * cross - (1 - TOPIC_WEIGHT) * cosines, 0)
+            return np.maximum(1 - self.topic_weight * cross - (1 - self.topic_weight) * cosines, 0)
         return np.sqrt(np.maximum(1 - cross, 0))
 
 
@@ -87,8 +90,7 @@ def _entropy(p: Doubles) -> Doubles:
 
 def unit_tfidf(counts: sparse.csr_matrix, idf: Doubles) -> sparse.csr_matrix:
     """Rows of (1 + log f) * idf, of length 1."""
-    weights = counts.astype(np.float64)
-    weights.data = (1 + np.log(np.maximum(weights.data, 1))) * idf[weights.indices]
+    weights = tfidf_matrix(counts, idf)
     lengths = np.sqrt(np.asarray(weights.power(2).sum(axis=1)).ravel())
     weights.data /= np.repeat(np.maximum(lengths, 1e-300), np.diff(weights.indptr))
     return weights

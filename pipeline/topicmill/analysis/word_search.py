@@ -13,12 +13,13 @@ from topicmill.runtime.workers import Threads, Workers
 from topicmill.store.arrays import open_group, write_array
 from topicmill.store.corpus import Corpus
 from topicmill.store.output import drafting, is_finished
+from topicmill.store.weights import inverse_frequencies, tfidf
 from topicmill.store.word_index import KIND, SEGMENT_ROWS, WordIndex, write_postings
 from topicmill_kernels.lanes import Doubles, Floats, Ints
 from topicmill_kernels.search import COUNT_OF_LEVEL, add_products, add_squares, invert
 
 _SEGMENT_ENTRIES = 16_000_000
-_DAMPED = (1 + np.log(np.maximum(COUNT_OF_LEVEL, 1))).astype(np.float32)
+_DAMPED = tfidf(COUNT_OF_LEVEL, np.ones(1)).astype(np.float32)
 
 
 class WordSearch:
@@ -26,7 +27,7 @@ class WordSearch:
 
     def __init__(self, corpus: Corpus, path: str, workers: Workers) -> None:
         """Open the index at `path`, which is built unless it is this corpus's."""
-        self._idf = np.log(len(corpus) / np.maximum(corpus.document_frequencies, 1))
+        self._idf = inverse_frequencies(corpus.document_frequencies, len(corpus))
         recipe = {"corpus": corpus.fingerprint}
         if not is_finished(path, KIND, recipe, overwrite=True):
             _build(corpus, self._idf, path, recipe, workers)

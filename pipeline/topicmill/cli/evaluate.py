@@ -25,6 +25,8 @@ def execute(args: argparse.Namespace) -> None:
     from topicmill.analysis.evaluation import Yardstick, compare
     from topicmill.analysis.explorer import Explorer
     from topicmill.cli import score_tables
+    from topicmill.cli.topic_tables import named
+    from topicmill.models.summary import topic_names
     from topicmill.models.trained import Trained
     from topicmill.store.location import Location
     from topicmill.store.output import stage_or_self
@@ -49,4 +51,4 @@ def execute(args: argparse.Namespace) -> None:
             table = score_tables.slices_table(Yardstick(corpus), first)
         else:
             table = score_tables.models_table(compare(models, corpus))
-    table.print(as_json=args.json)
+    named(table, {} if others else topic_names(first, paths[0])).print(as_json=args.json)

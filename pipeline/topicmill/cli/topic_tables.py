@@ -1,6 +1,6 @@
 """The views of `topicmill topics`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 from topicmill.cli.table import Table
@@ -10,6 +10,20 @@ from topicmill.models.ctm import Ctm
 from topicmill.models.dtm import Dtm
 from topicmill.models.trained import Trained
 from topicmill.models.words import top_words
+
+
+def named(table: Table, names: Mapping[int, str], topic: int | None = None) -> Table:
+    """With a column of names after each column of topics, or a note if it is all of one `topic`."""
+    if topic in names:
+        return Table(table.formats, table.rows, {"name": names[topic], **table.notes})
+    formats, rows = list(table.formats.items()), [list(row) for row in table.rows]
+    for column, heading in (("other", "other_name"), ("topic", "name")):
+        if names and column in table.formats:
+            place = list(table.formats).index(column)
+            formats.insert(place + 1, (heading, ""))
+            for row in rows:
+                row.insert(place + 1, names.get(row[place]))
+    return Table(dict(formats), rows, table.notes)
 
 
 def topics(trained: Trained, n_words: int, time: str | None = None) -> Table:

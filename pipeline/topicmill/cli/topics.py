@@ -25,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     from topicmill.cli import topic_tables
     from topicmill.errors import TopicmillError
+    from topicmill.models.summary import topic_names
     from topicmill.models.trained import Trained
     from topicmill.store.output import stage_or_self
 
@@ -32,7 +33,7 @@ def execute(args: argparse.Namespace) -> None:
     if sum(map(bool, (args.graph, args.time, is_path))) > 1:
         raise TopicmillError("--graph, --time and --topic or --word are different views. Give one.")
     needed = "ctm" if args.graph else "dtm" if args.time or is_path else None
-    trained = Trained.read(stage_or_self(args.model, needed or "lda"))
+    trained = Trained.read(path := stage_or_self(args.model, needed or "lda"))
     if needed not in (None, trained.kind):
         raise TopicmillError(f"this view needs a {needed}, and {args.model} is a {trained.kind}.")
     if args.graph:
@@ -43,11 +44,13 @@ def execute(args: argparse.Namespace) -> None:
         table = topic_tables.topic_through_time(trained, args.topic, args.words)
     else:
         table = topic_tables.topics(trained, args.words, args.time)
-    table.print(as_json=args.json)
+    topic_tables.named(table, topic_names(trained, path), args.topic).print(as_json=args.json)
 
 
 def print_topics(path: str) -> None:
     from topicmill.cli import topic_tables
+    from topicmill.models.summary import topic_names
     from topicmill.models.trained import Trained
 
-    topic_tables.topics(Trained.read(path), 10).print()
+    trained = Trained.read(path)
+    topic_tables.named(topic_tables.topics(trained, 10), topic_names(trained, path)).print()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -146,6 +147,11 @@ def checked_counts(matrix: Any) -> sparse.csr_array:
     """`matrix` with sorted, distinct, positive entries. The user's own is never changed."""
     if not sparse.issparse(matrix):
         matrix = np.asarray(matrix)
+    if matrix.dtype.kind == "c":  # here and below, scikit-learn's checks ask for its own wording
+        raise TopicmillError("Complex data not supported: counts must be real numbers.")
+    if matrix.dtype.kind == "O" and matrix.ndim == 2:
+        with suppress(ValueError):
+            matrix = matrix.astype(np.float64)
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise TopicmillError(
             f"counts must be a matrix of numbers, documents by terms, not {matrix.ndim}D "
@@ -153,7 +159,11 @@ def checked_counts(matrix: Any) -> sparse.csr_array:
         )
     counts = sparse.csr_array(matrix)
     if 0 in counts.shape:
-        raise TopicmillError(f"the corpus is empty: its shape is {counts.shape}.")
+        lacking = "feature(s)" if counts.shape[0] else "sample(s)"
+        raise TopicmillError(
+            f"the corpus is empty: it has 0 {lacking} (shape={counts.shape}) while a minimum of 1 "
+            "is required."
+        )
     low, high = counts.data.min(initial=1), counts.data.max(initial=0)
     if not 0 <= low <= float(high) + 1 <= LARGEST_COUNT + 1:
         entry = np.flatnonzero(~((counts.data >= 0) & (counts.data <= LARGEST_COUNT)))[0]

@@ -29,6 +29,14 @@ def correlation_places(correlations: Doubles) -> Doubles:
     return places(np.sqrt(np.maximum(1 - correlations, 0)))
 
 
+def arc(start: Doubles, end: Doubles) -> Doubles:
+    """Points of a link, which bows so as not to run through the cells in line with its ends."""
+    along, (x, y) = np.linspace(0, 1, 11)[:, None], end - start
+    length = np.hypot(x, y)
+    bow = min(0.3 * (length - 1), 0.48) / length * np.array([-y, x])
+    return start + along * (end - start) + 4 * along * (1 - along) * bow
+
+
 def _embedding(distances: Doubles) -> Doubles:
     from sklearn.manifold import TSNE
     from threadpoolctl import threadpool_limits

@@ -20,7 +20,7 @@ from topicmill.models.paths import slice_at, word_path
 from topicmill.models.words import top_words
 from topicmill.report.figures import COLOURS, Plot, bars, finished, new_plot, shortened
 from topicmill.report.figures import save_figure as save
-from topicmill.report.layout import correlation_places
+from topicmill.report.layout import arc, correlation_places
 from topicmill.report.word_rates import word_rates
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.output import stage_or_self
@@ -97,7 +97,7 @@ def graph(model: Any) -> Figure:
     width, height = np.maximum(at.max(axis=0) + 1.2, (5, 2))
     figure, axes = new_plot("Topics that go together", width, height + 0.4)
     for edge in topic_graph(found, explorer.trained.provenance.documents):
-        ends = at[[edge.first, edge.second]].T
+        ends = arc(at[edge.first], at[edge.second]).T
         axes.plot(*ends, color=COLOURS[1], linewidth=5 * edge.correlation, alpha=0.55, zorder=1)
     sizes = 1500 + 2000 * shares / shares.max()
     axes.scatter(*at.T, s=sizes, color="#dcebf7", edgecolors=COLOURS[0], zorder=2)

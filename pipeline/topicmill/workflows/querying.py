@@ -9,7 +9,7 @@ from topicmill.settings.compute import ComputeSettings
 
 @contextmanager
 def query_workers(compute: ComputeSettings) -> Iterator[Workers]:
-    """Dask's threads, unless a cluster is asked for: one takes longer to start than most queries."""
+    """Dask's threads, unless a cluster is asked for: that starts slower than most queries run."""
     if compute.scheduler or compute.processes:
         from topicmill.runtime.cluster import cluster
 

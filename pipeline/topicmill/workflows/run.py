@@ -1,10 +1,11 @@
-"""The whole chain, from a source to its models."""
+"""The whole chain, from a source to its models and their report."""
 
 from topicmill.runtime.progress import log
 from topicmill.settings.run import RunSettings
 from topicmill.store.corpus import open_corpus
 from topicmill.store.output import stage_path
 from topicmill.workflows.ingestion import ingest_sources
+from topicmill.workflows.reporting import finish_run
 from topicmill.workflows.training import Training, train_all
 
 
@@ -12,7 +13,9 @@ def run(settings: RunSettings, *, overwrite: bool) -> None:
     """Make each stage that is not there yet."""
     corpus = stage_path(settings.output, "corpus")
     ingest_sources(settings.source, corpus, settings.ingest, settings.compute, overwrite=overwrite)
-    train_all(_chain(settings, corpus), settings.compute, overwrite=overwrite)
+    chain = _chain(settings, corpus)
+    train_all(chain, settings.compute, overwrite=overwrite)
+    finish_run(settings.output, [job.output for job in chain], settings.compute)
 
 
 def _chain(settings: RunSettings, corpus: str) -> list[Training]:

@@ -10,13 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from topicmill.errors import TopicmillError
 from topicmill.models.fitting import Data, fit
 from topicmill.models.inference import shares_at
+from topicmill.models.schedule import blocks_of
 from topicmill.models.summary import model_html, topic_names
 from topicmill.models.trained import KIND, Trained
+from topicmill.models.validation import Completion, deal_tokens
 from topicmill.models.words import top_words
 from topicmill.runtime.workers import Workers, current_workers
 from topicmill.settings.models import KINDS, ModelSettings
@@ -37,6 +40,22 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Each document's topic shares. X may be a list of texts, after fitting to a corpus."""
         return self._transform(X, None)
+
+    @available_if(lambda self: self.kind != "lsa")
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean log-likelihood of half of each document's tokens, given the other half.
+
+        That is minus the logarithm of the perplexity. A DTM is scored averaged over time.
+        """
+        model, workers = self.trained_.model, current_workers(self.n_jobs)
+        documents, threads = self._data(X, workers).documents, workers.central
+        known, total, tokens = model.counts.values.any(axis=1), 0.0, 0.0
+        for part in blocks_of(documents, range(len(documents))):
+            seen, hidden = deal_tokens(documents.matrix(part), known)
+            test = Completion.of(seen, hidden, np.zeros(len(part), np.int32), threads.count)
+            total += test.log_likelihood(getattr(model, "timeless", model), threads)
+            tokens += hidden.sum()
+        return float(total / tokens) if tokens else float("nan")
 
     def top_words(self, n: int = 10) -> list[list[str]]:
         """Each topic's likeliest terms."""

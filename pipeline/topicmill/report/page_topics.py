@@ -1,0 +1,202 @@
+"""What the report's script draws of the topics, as plain JSON values."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import Any, cast
+
+import numpy as np
+
+from topicmill.analysis.catalogue import Card
+from topicmill.analysis.diagnostics import Diagnostics, diagnose
+from topicmill.analysis.distances import topic_distances
+from topicmill.analysis.explorer import Explorer
+from topicmill.models.correlations import correlations, topic_graph
+from topicmill.models.ctm import Ctm
+from topicmill.models.dtm import Dtm
+from topicmill.models.paths import trends, word_path
+from topicmill.models.trained import Trained
+from topicmill.models.words import top_terms, top_words
+from topicmill.report.layout import arc, correlation_places, places
+from topicmill_kernels.lanes import Floats
+
+WORDS_SHOWN, DOCUMENTS_SHOWN = 15, 10
+MOST_TERMS, MOST_TITLES = 100_000, 20_000  # that can be searched
+_RELEVANCE_POOL, _SLIDER = 2000, np.linspace(0, 1, 21)[:, None]
+_LEADING, _RELATED, _TREND_WORDS, _SLICE_WORDS, _MOST_SLICE_ROWS = 3, 5, 5, 8, 24
+
+_TILE = 1024
+
+Json = dict[str, Any]
+
+
+def topics(explorer: Explorer) -> list[Json]:
+    trained = explorer.trained
+    rows = np.ascontiguousarray(trained.model.counts.smoothed(trained.model.eta))
+    overall = rows.sum(axis=0, dtype=np.float64)
+    overall /= overall.sum()
+    rows /= rows.sum(axis=1, keepdims=True, dtype=np.float64)
+    found, distances = diagnose(trained, explorer.found_corpus), topic_distances(rows)
+    at, vocabulary, documents = places(distances), trained.vocabulary, _top_documents(explorer)
+    return [
+        {
+            "name": explorer.names.get(k, ""),
+            "top": explorer.words[k],
+            "share": brief(found.share[k]),
+            "npmi": brief(found.npmi[k]),
+            "exclusivity": brief(found.exclusivity[k]),
+            "flags": list(_flags(found, k)),
+            "at": brief(at[k]),
+            "words": [
+                [vocabulary[term], *brief([row[term], overall[term]])]
+                for term in _relevant_terms(row, overall)
+            ],
+            "alike": [j for j in np.argsort(distances[k])[: _RELATED + 1].tolist() if j != k],
+            "documents": documents[k],
+        }
+        for k, row in enumerate(rows)
+    ]
+
+
+def _flags(found: Diagnostics, topic: int) -> Iterator[list[str]]:
+    if found.generic[topic]:
+        yield ["generic", "Its words are common everywhere, so it says little about a document."]
+    if found.dead[topic]:
+        yield ["dead", "Almost no words belong to it. Fewer topics may do."]
+    if found.duplicate_of[topic] >= 0:
+        yield [f"like {found.duplicate_of[topic]}", "It nearly repeats that topic."]
+
+
+def _relevant_terms(chances: Floats, overall: np.ndarray) -> list[int]:
+    """Those that lead at some place of the slider, by Sievert and Shirley's relevance (2014)."""
+    pool = np.argpartition(-chances, min(_RELEVANCE_POOL, len(chances) - 1))[:_RELEVANCE_POOL]
+    relevance = np.log(chances[pool] + 1e-30) - (1 - _SLIDER) * np.log(overall[pool] + 1e-30)
+    best = np.argpartition(-relevance, min(WORDS_SHOWN, len(pool) - 1))[:, :WORDS_SHOWN]
+    return np.unique(pool[best]).tolist()
+
+
+def _top_documents(explorer: Explorer) -> list[list[Json]]:
+    if explorer.found_corpus is None:
+        return [[] for _ in range(explorer.n_topics)]
+    rows = explorer.shares.top_rows[:, :DOCUMENTS_SHOWN]
+    cards = {card.row: card for card in explorer.catalogue.cards(np.unique(rows[rows >= 0]))}
+    return [
+        [
+            _shown(cards[row]) | {"excerpt": cards[row].excerpt, "share": share}
+            for row, share in zip(own.tolist(), brief(shares), strict=False)
+            if row >= 0
+        ]
+        for own, shares in zip(rows, explorer.shares.top_shares, strict=True)
+    ]
+
+
+def _shown(card: Card) -> Json:
+    return {
+        "title": card.title[:200] or f"Document {card.id[:200]}",
+        "time": card.time,
+        "link": card.link,
+    }
+
+
+def word_search(trained: Trained) -> Json:
+    """The commonest terms, each with the topics that hold most of its uses."""
+    counts = trained.model.counts.values
+    terms = np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_TERMS]
+    vocabulary, blocks = trained.vocabulary, np.array_split(terms, 1 + len(terms) // 4096)
+    leading = [own for block in blocks for own in _leading(counts[block])]
+    return {"words": [vocabulary[term] for term in terms], "topics": leading}
+
+
+def title_search(explorer: Explorer) -> list[Json]:
+    """The topics' top documents and the longest others, each with its leading topics."""
+    corpus = explorer.found_corpus
+    if corpus is None or "title" not in corpus.columns:
+        return []
+    rows, lengths = explorer.shares.top_rows[:, :DOCUMENTS_SHOWN], np.diff(corpus.indptr)
+    lengths[rows[rows >= 0]] = lengths.max() + 1
+    chosen = np.sort(np.argsort(-lengths, kind="stable")[:MOST_TITLES])
+    cards = explorer.catalogue.cards(chosen, excerpts=False)
+    leading = _leading(explorer.shares[chosen])
+    return [_shown(card) | {"topics": own} for card, own in zip(cards, leading, strict=True)]
+
+
+def _leading(weights: Floats) -> list[list[int]]:
+    """For each row: topic, per cent, topic, per cent ..."""
+    shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+    rows, pairs = np.arange(len(shares)), []
+    for _ in range(_LEADING):
+        best = shares.argmax(axis=1)
+        pairs += [best, np.rint(100 * shares[rows, best]).astype(np.int64)]
+        shares[rows, best] = 0
+    table = np.column_stack(pairs)
+    lengths = 2 * np.maximum((table[:, 1::2] >= 5).sum(axis=1), table[:, 1] > 0)
+    return [row[:n] for row, n in zip(table.tolist(), lengths.tolist(), strict=True)]
+
+
+def graph(trained: Trained) -> Json:
+    found = correlations(cast(Ctm, trained.model).shares.centred_covariance)
+    at, others = correlation_places(found), found - np.eye(len(found))
+    return {
+        "at": brief(at),
+        "edges": [
+            [e.first, e.second, brief(e.correlation), brief(arc(at[e.first], at[e.second]).T)]
+            for e in topic_graph(found, trained.provenance.documents)
+        ],
+        "related": [
+            [[j, brief(row[j])] for j in np.argsort(-row)[:_RELATED].tolist() if row[j] > 0]
+            for row in others
+        ],
+    }
+
+
+def through_time(trained: Trained) -> Json:
+    dtm, vocabulary = _by_topic(cast(Dtm, trained.model)), trained.vocabulary
+    timeline, prevalence = dtm.timeline, dtm.prevalence
+    listed = np.unique(np.linspace(0, len(timeline) - 1, _MOST_SLICE_ROWS).round().astype(int))
+    by_topic, tops = [], top_terms(dtm.counts.values.T, _TREND_WORDS)
+    for k in range(dtm.n_topics):
+        rising, falling = trends(dtm, k, _TREND_WORDS)
+        likeliest = tops[k]
+        groups = {"leading": likeliest, "rising": rising, "falling": falling}
+        words = top_words(trained, _SLICE_WORDS, dtm.components[listed, k])
+        by_topic.append(
+            {
+                "prevalence": brief(prevalence[:, k]),
+                "words": [list(dict(own)) for own in words],
+                "paths": {
+                    name: [[vocabulary[w], brief(word_path(dtm, w, k).probability)] for w in terms]
+                    for name, terms in groups.items()
+                },
+            }
+        )
+    is_order = timeline.kind == "order"
+    return {
+        "kind": timeline.kind,
+        "x": np.arange(1, len(timeline) + 1).tolist() if is_order else _axis(dtm),
+        "labels": timeline.labels,
+        "documents": dtm.evidence.documents.tolist(),
+        "listed": listed.tolist(),
+        "topics": by_topic,
+    }
+
+
+def _by_topic(dtm: Dtm) -> Dtm:
+    """The same model, with each topic's chances side by side in memory."""
+    n_slices, n_terms, _ = dtm.chances.shape
+    chances = np.empty((dtm.n_topics, n_slices, n_terms), np.float32).transpose(1, 2, 0)
+    for t, start in product(range(n_slices), range(0, n_terms, _TILE)):
+        chances[t, start : start + _TILE] = dtm.chances[t, start : start + _TILE, : dtm.n_topics]
+    return replace(dtm, chances=chances)
+
+
+def _axis(dtm: Dtm) -> list[Any]:
+    starts = dtm.timeline.shown_starts
+    return (np.datetime_as_string(starts) if dtm.timeline.kind == "date" else starts).tolist()
+
+
+def brief(values: Any) -> Any:
+    """Numbers in four digits, which is all that a page shows. NaN becomes None."""
+    if not isinstance(values, float) and np.ndim(values):
+        return [brief(value) for value in np.asarray(values).tolist()]
+    return float(f"{values:.4g}") if math.isfinite(values) else None
