@@ -5,7 +5,7 @@ import pytest
 from distributed import get_task_stream
 
 import planted
-from topicmill import CTM, DTM, LDA, open_model
+from topicmill import CTM, DTM, HDP, LDA, LSA, PLSA, GibbsLDA, open_model
 from topicmill.models import checkpoints, documents, driver
 from topicmill.runtime.workers import Threads, using
 from topicmill.settings.models import KINDS
@@ -17,6 +17,10 @@ ESTIMATORS = {
     "batch": lambda: LDA(5, method="batch", passes=2),
     "ctm": lambda: CTM(init=LDA(5, passes=1), passes=1),
     "dtm": lambda: DTM(init=LDA(5, passes=1), passes=2),
+    "gibbs": lambda: GibbsLDA(init=LDA(5, passes=1), passes=2),
+    "plsa": lambda: PLSA(5, passes=3),
+    "hdp": lambda: HDP(12, passes=2),
+    "lsa": lambda: LSA(5, passes=3),
 }
 
 
@@ -47,7 +51,9 @@ def test_e_steps_run_on_a_clients_workers(name, client_name, stored_corpus, requ
     client = request.getfixturevalue(client_name)
     with get_task_stream(client) as stream:
         found = bits(name, stored_corpus)
-    used = {task["worker"] for task in stream.data if str(task["key"]).startswith("e_step")}
+    used = {
+        task["worker"] for task in stream.data if str(task["key"]).startswith(("e_step", "gram"))
+    }
     assert used == set(client.nthreads())
     assert found == bits(name, stored_corpus, 1)
 
@@ -74,8 +80,11 @@ def test_threads_share_the_model_and_others_get_their_rows(stored_corpus):
     [
         ("lda", {"passes": 3, "batch_size": 200}),
         ("lda", {"passes": 3, "batch_size": 200, "method": "vb"}),
-        ("ctm", {"passes": 1}),
+        ("ctm", {"passes": 4}),
         ("dtm", {"passes": 6}),
+        ("gibbs", {"passes": 2}),
+        ("plsa", {}),
+        ("hdp", {"passes": 2}),
     ],
 )
 def test_an_interrupted_run_resumes(kind, settings, stored_corpus, tmp_path, monkeypatch):

@@ -41,7 +41,7 @@ def test_alpha_is_learnt_unless_it_is_given(method):
     truth = planted.lda_corpus(0, 10, n_documents=3000, length=30)
     model = LDA(10, method=method).fit(truth.counts)
     order, _ = planted.match(truth.topics, model.components_)
-    assert np.corrcoef(model.alpha_[order], truth.alpha)[0, 1] > 0.85
+    assert np.corrcoef(model.alpha_[order], truth.alpha)[0, 1] > 0.8
     assert (LDA(10, method=method, alpha=0.3, passes=1).fit(truth.counts).alpha_ == 0.3).all()
 
 

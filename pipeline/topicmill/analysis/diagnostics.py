@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 GENERIC = 0.65  # of the median topic's KL divergence from the corpus
 DEAD = 0.05  # of an equal share
-DUPLICATE = 0.35  # Hellinger distance
+DUPLICATE = 0.3  # Hellinger distance
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def execute(args: argparse.Namespace) -> None:
     with cluster(compute, processes=False):
         result = sweep(corpus, folder, settings, overwrite=args.overwrite)
     notes: dict[str, object] = {"recommended": result.recommended}
-    if result.is_largest:
-        notes["advice"] = "that is the largest K tried, so try larger ones"
+    if not result.has_levelled:
+        notes["advice"] = "perplexity has not levelled off, so try larger K too"
     notes["plots"] = str(Location(folder) / "sweep.png")
     models_table(result.table, notes).print(as_json=args.json)

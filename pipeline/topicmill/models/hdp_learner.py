@@ -6,6 +6,7 @@ that is gone has a weight of zero, and so takes no part in E-steps.
 
 import numpy as np
 
+from topicmill.models.contract import State
 from topicmill.models.counts import Counts
 from topicmill.models.documents import Documents
 from topicmill.models.lda import Lda
@@ -74,6 +75,9 @@ class HdpLearner(LdaLearner):
                 break
         self._merged[...] = np.count_nonzero(model.alpha) < before
         log.info("hdp: %d topics", np.count_nonzero(model.alpha))
+
+    def state(self) -> State:
+        return {**super().state(), "merged": self._merged}
 
     def result(self) -> Lda:
         """The topics that remain, largest first."""

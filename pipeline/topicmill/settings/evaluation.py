@@ -22,7 +22,7 @@ class SweepSettings(Settings):
     seeds: tuple[Annotated[int, Field(ge=0)], ...] = Field(
         (0,), min_length=1, description="the seeds to try, such as 0,1,2 (default: 0)"
     )
-    refine: bool = Field(True, description="try further K around the recommended one")
+    refine: bool = Field(True, description="try further K below the recommended one")
 
     @field_validator("topics", "kind", "seeds", mode="before")
     @classmethod

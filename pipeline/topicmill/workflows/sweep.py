@@ -6,7 +6,7 @@ from itertools import product
 from statistics import geometric_mean
 from typing import cast
 
-from topicmill.analysis.choosing import next_to_try, recommended
+from topicmill.analysis.choosing import has_levelled, next_to_try, recommended
 from topicmill.analysis.evaluation import Scores, Yardstick, with_stability
 from topicmill.corpus.tasks import run_tasks
 from topicmill.errors import TopicmillError
@@ -29,11 +29,11 @@ Point = tuple[str, int, int]  # kind, K, seed
 
 @dataclass(frozen=True)
 class Sweep:
-    """`is_largest` says that the recommended K is the largest tried, so a larger may be better."""
+    """Unless perplexity `has_levelled`, larger K than those tried may be better."""
 
     table: list[Scores]
     recommended: int
-    is_largest: bool
+    has_levelled: bool
 
 
 def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bool) -> Sweep:
@@ -70,7 +70,7 @@ def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bo
     columns = {name: [row[name] for row in rows] for name in rows[0] if name != "halves"}
     write_table([columns], f"{folder}/sweep.csv", overwrite=True)
     save_figure(sweep_plot(table, best), f"{folder}/sweep.png")
-    return Sweep(table, best, best == max(curve))
+    return Sweep(table, best, has_levelled(curve, unigram))
 
 
 def _name(point: Point) -> str:
