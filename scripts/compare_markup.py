@@ -71,7 +71,8 @@ def main(path: str) -> None:
                 texts[place].append(text)
             inside = {place: words_of("\n".join(found)) for place, found in texts.items()}
             for side, extra in (("theirs", theirs - ours), ("ours", ours - theirs)):
-                likeliest = {"<ref>": -2 if side == "theirs" else 2, "template": -1, PROSE: 1}
+                likeliest = {"<ref>" if side == "theirs" else "template": -1, PROSE: 1}
+                likeliest.setdefault("<ref>", 2)
                 for place in sorted(inside, key=lambda name: (likeliest.get(name, 0), name)):
                     only[side, place] += (found := extra & inside[place])
                     extra -= found

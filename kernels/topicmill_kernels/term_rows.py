@@ -75,10 +75,10 @@ def rename_terms(
     for place in range(len(rows)):
         for i in range(indptr[rows[place]], indptr[rows[place] + 1]):
             term = np.int64(renamed[terms[i]])
-            if term >= 0:
-                sums[term] += counts[i]
-                present[term >> 6] |= 1 << (term & 63)
-                occupied[term >> 12] |= 1 << (term >> 6 & 63)
+            is_kept, term = np.int64(term >= 0), max(term, 0)  # no branch: it would be a coin toss
+            sums[np.uint64(term)] += counts[i] * is_kept
+            present[np.uint64(term >> 6)] |= is_kept << (term & 63)
+            occupied[np.uint64(term >> 12)] |= is_kept << (term >> 6 & 63)
         for block in range(len(occupied)):
             words, occupied[block] = occupied[block], 0
             while words:

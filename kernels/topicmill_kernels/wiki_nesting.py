@@ -112,7 +112,10 @@ def _closing_tag(text: Bytes, name: int, length: int, i: int) -> int:
 
 @lean_helper
 def _tag(text: Bytes, names: Names, i: int, out: Bytes, at: int) -> tuple[int, int, int]:
-    """Pass what may be a tag. Returns `i`, `at`, and 1 or -1 where a gallery opens or closes."""
+    """Pass what may be a tag. Returns `i`, `at`, and -1 if it closes a gallery.
+
+    If it opens one, that last is 1, or 2 for one that never closes.
+    """
     closes = peek(text, i + 1) == SLASH
     name = i + (2 if closes else 1)
     name_end = skip(text, _TAG_NAME, name, len(text))
@@ -125,7 +128,8 @@ def _tag(text: Bytes, names: Names, i: int, out: Bytes, at: int) -> tuple[int, i
         return i + 1, at + 1, 0  # prose between a less-than and a greater-than sign
     has_body = not closes and text[end - 1] != SLASH
     if role == GALLERY_TAG:
-        return end + 1, at + 1, 1 if has_body else -1
+        is_unclosed = has_body and _closing_tag(text, name, name_end - name, end + 1) < 0
+        return end + 1, at + 1, 1 + is_unclosed if has_body else -1
     if has_body and (role == HIDDEN_TAG or role == LITERAL_TAG):  # noqa: SIM109
         body_end = _closing_tag(text, name, name_end - name, end + 1)
         if body_end >= 0:
@@ -261,7 +265,7 @@ def _resolve(text: Bytes, names: Names, out: Bytes, at: int, stack: Positions) -
     """Write `text` to out[at:] without the constructs that nest, and return where it ends."""
     size, budget = len(text), _REWRITES_PER_BYTE * len(text)
     i, depth, templates = ZERO, ZERO, ZERO
-    in_gallery, comments_close = False, True
+    in_gallery, comments_close = ZERO, True
     while i < size:
         byte = peek(text, i)
         if not _SPECIAL[byte]:
@@ -283,7 +287,7 @@ def _resolve(text: Bytes, names: Names, out: Bytes, at: int, stack: Positions) -
             elif gallery > 0 and top != _IN_GALLERY:
                 stack[depth, 0], stack[depth, 1] = at, _IN_GALLERY
                 depth += 1
-            in_gallery = gallery > 0 or (in_gallery and gallery == 0)
+            in_gallery = max(gallery, 0) if gallery else in_gallery
         elif byte == NEWLINE:
             following = peek(text, skip(text, INDENT, i + 1, size))
             may_go_on = top == _IN_LINK and following != NEWLINE
@@ -297,7 +301,8 @@ def _resolve(text: Bytes, names: Names, out: Bytes, at: int, stack: Positions) -
                     continue
             out[at] = byte
             i, at = i + 1, at + 1
-            in_gallery &= following != EQUALS  # a heading ends a gallery that never closes
+            if in_gallery == 2 and (following == NEWLINE or following == EQUALS):
+                in_gallery = ZERO
             if in_gallery and (depth == 0 or top == _IN_GALLERY):
                 stack[depth, 0], stack[depth, 1] = at, _IN_GALLERY
                 depth += 1

@@ -111,6 +111,12 @@ def test_faults_are_named(run, name, content, message):
         run(name, content)
 
 
+def test_a_late_fault_has_its_line_number(run, monkeypatch):
+    monkeypatch.setattr("topicmill.sources.ranges.BATCH_BYTES", 200)
+    with pytest.raises(TopicmillError, match="in line 81:"):
+        run("a.jsonl", (LINES + "\n") * 20 + "oops\n" + LINES)
+
+
 def test_whole_lines_of_a_cut_file_can_be_kept(run):
     assert list(bags(run("a.jsonl", LINES[:-9], allow_truncated=True))) == [7, 8]
 

@@ -2,14 +2,17 @@ import pickle
 import shutil
 import subprocess
 import sys
+import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import zarr
 from scipy import sparse
 
-from ingest_builders import random_texts
+from ingest_builders import bags, random_texts
 from topicmill.corpus import ingest
+from topicmill.corpus.explain import explain
 from topicmill.errors import TopicmillError
 from topicmill.store.corpus import open_corpus
 from topicmill.store.corpus_lexicon import Lexicon
@@ -59,6 +62,28 @@ def test_a_damaged_chunk_is_an_error(corpus, tmp_path, damage):
         chunk.write_bytes(content if damage == "flip" else content[:2])
     with pytest.raises(TopicmillError, match="damaged"):
         open_corpus(tmp_path / "copy").to_scipy()
+
+
+def test_a_corpus_of_the_first_format_still_opens_and_prunes(tmp_path):
+    """The archive stands for users' stored data: never write it again."""
+    with tarfile.open(Path(__file__).with_name("corpus-version-1.tar.gz")) as archive:
+        archive.extractall(tmp_path / "old", filter="data")
+    old = open_corpus(tmp_path / "old")
+    assert bags(old) == {
+        "a": {"paris": 1, "café": 2},
+        "b": {"paris": 1, "tea": 2, "black": 1},
+        "c": {"tea": 1, "carry": 1},
+    }
+    rows = old.documents.set_index("id")
+    assert (rows.title["a"], str(rows.time["a"]), rows.votes["a"]) == (
+        "Café",
+        "2001-02-03 00:00:00",
+        1.5,
+    )
+    assert old.lexicon.keys[old.vocabulary.index("carry")] == "carri"
+    assert explain(old, "ship")[0].tokens == 1
+    assert ingest(old, tmp_path / "same").fingerprint == old.fingerprint
+    assert "ships" in ingest(old, tmp_path / "wider", max_terms=9).vocabulary
 
 
 def test_opening_needs_no_heavy_library(corpus):

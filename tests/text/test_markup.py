@@ -65,6 +65,9 @@ def test_listed_case(case):
         ("[[:Category:Rivers]] [[Pipe trick|]]", "rivers pipe trick"),
         ("[[Category:Unclosed\none", "one"),
         ("<gallery>\nA.jpg|red [[dune]]\nFile:B.png|alt=no|sand</gallery>one", "red dune sand one"),
+        ("<gallery>\nA.jpg|dune\n\none", "dune one"),
+        ("<gallery>\nA.jpg|dune\n\nB.jpg\n</gallery>one", "dune one"),
+        ("<imagemap>\nFile:A.jpg|thumb|dune\npoly 1 2 3 [[No]]\n</imagemap>", "dune"),
         ("<gallery>\nA.jpg|dune\n==Head==\none", "dune head one"),
         ("[//example.org/a one] [ftp://example.org two] www.example.org/no three", "one two three"),
         # lines

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from topicmill.sources.files import SourceFile
 from topicmill.sources.parts import LONGEST_RECORD, Documents, Fields, Notes, batched
 from topicmill.sources.ranges import LARGEST_PART, ByteRange, Records
 from topicmill_kernels.json_lines import lift_texts
-from topicmill_kernels.spans import NEWLINE, Strings
+from topicmill_kernels.spans import Strings
 
 _SAMPLE_ROWS = 100
 
@@ -45,19 +45,17 @@ class JsonLinesPart:
         return self.source.stop - self.source.start
 
     def read(self, notes: Notes) -> Iterator[Documents]:
-        lines_before = 0
         for records in self.source.records(b"\n", notes):
             if lifted := _lifted(records.data, self.columns):
                 yield lifted
             else:
-                yield from batched(self.columns.documents(_json_rows(records, lines_before, notes)))
-            lines_before += int(np.count_nonzero(np.frombuffer(records.data, np.uint8) == NEWLINE))
+                yield from batched(self.columns.documents(_json_rows(records, notes)))
 
 
 def json_columns(file: SourceFile, settings: IngestSettings) -> Columns | None:
     """The columns that a file's first rows have, or None if it has no rows."""
     first = next(ByteRange(file, 0, file.size, settings.allow_truncated).records(b"\n", Notes()))
-    rows = islice(_json_rows(first, 0, Notes()), _SAMPLE_ROWS)
+    rows = islice(_json_rows(first, Notes()), _SAMPLE_ROWS)
     names = {name: None for row in rows for name in row}
     return Columns.find(list(names), settings, file.name) if names else None
 
@@ -93,7 +91,7 @@ def _lifted(lines: bytearray, columns: Columns) -> Documents | None:
     return Documents(Strings(texts[: offsets[count]], offsets[: count + 1]), fields)
 
 
-def _json_rows(records: Records, lines_before: int, notes: Notes) -> Iterator[Fields]:
+def _json_rows(records: Records, notes: Notes) -> Iterator[Fields]:
     lines = io.BytesIO(records.data).readlines()
     for index, line in enumerate(lines):
         try:
@@ -103,7 +101,7 @@ def _json_rows(records: Records, lines_before: int, notes: Notes) -> Iterator[Fi
                 notes.truncated.add(records.source.file.name)
                 return
             offset = sum(map(len, lines[:index]))
-            raise _bad_line(records, offset, lines_before + index + 1, error) from None
+            raise _bad_line(records, offset, index, error) from None
         if row:
             yield row
 
@@ -122,9 +120,13 @@ def _as_row(value: Any) -> Fields:
     return value if isinstance(value, dict) else {"text": value}
 
 
-def _bad_line(records: Records, offset: int, line: int, error: Exception) -> TopicmillError:
+def _bad_line(records: Records, offset: int, index: int, error: Exception) -> TopicmillError:
     file = records.source.file
-    place = f"in line {line:,}" if records.source.start == 0 else records.place(offset)
+    place = records.place(offset)
+    if records.source.start == 0:  # lines are counted only now, by reading up to here again
+        earlier = takewhile(lambda other: other != records, records.source.records(b"\n", Notes()))
+        line = sum(other.data.count(b"\n") for other in earlier) + index + 1
+        place = f"in line {line:,}"
     if isinstance(error, UnicodeDecodeError):
         return file.not_text(place)
     cause = (
