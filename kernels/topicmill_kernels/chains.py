@@ -79,11 +79,13 @@ class Paths(NamedTuple):
     """Each word's chain in each topic: (slices, terms, padded K).
 
     means: of the natural parameters. chances: exp(mean + variance / 2 - the slice's log sum).
+    weights: (terms,), what one of a term's tokens is worth as evidence.
     """
 
     means: Floats
     chances: Floats
     counts: Floats
+    weights: Floats
 
 
 class Slices(NamedTuple):
@@ -124,7 +126,7 @@ def step_paths(
             store(chances, (t, 0), load(paths.chances, (t, w, k)))
         for _ in range(steps):
             _match_total(counts, slices.tokens, means, chances)
-            _newton_step(counts, slices, walk, means, chances)
+            _newton_step(counts, paths.weights[w], slices, walk, means, chances)
         _match_total(counts, slices.tokens, means, chances)
         for t in range(n_slices):
             store(paths.means, (t, w, k), load(means, (t, 0)))
@@ -157,17 +159,16 @@ def _match_total(counts: Floats, tokens: Floats, means: Floats, chances: Floats)
 
 @inline
 def _newton_step(
-    counts: Floats, slices: Slices, walk: Walk, means: Floats, chances: Floats
+    counts: Floats, weight: float, slices: Slices, walk: Walk, means: Floats, chances: Floats
 ) -> None:
     # Measured from the middle slice, where the level's prior is, means stay small and precise.
     n_slices, middle = len(counts), len(counts) // 2
     level = load(means, (middle, 0))
     for t in range(n_slices):
-        rate = load(slices.tokens, (t, 0)) * load(chances, (t, 0))
+        rate = load(slices.tokens, (t, 0)) * load(chances, (t, 0)) * weight
+        gradient = load(counts, (t, 0)) * weight - rate
         store(walk.precisions, (t, 0), rate + (1 / LEVEL_VARIANCE if t == middle else 0.0))
-        store(
-            walk.pulls, (t, 0), fma(rate, load(means, (t, 0)) - level, load(counts, (t, 0)) - rate)
-        )
+        store(walk.pulls, (t, 0), fma(rate, load(means, (t, 0)) - level, gradient))
     _smooth(walk)
     longest = spread(_LONGEST_STEP)
     for t in range(n_slices):

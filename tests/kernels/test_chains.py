@@ -40,7 +40,9 @@ def test_mean_shares_match_a_dense_solve():
 def test_word_chains_end_where_the_gradient_vanishes():
     rng, shape, gaps = np.random.default_rng(0), (5, 7, 16), np.array([1.0, 2, 1, 0.5])
     counts = rng.gamma(1, 5, shape).astype(np.float32)
-    paths = Paths(np.full(shape, -np.log(7), "f"), np.full(shape, 1 / 7, "f"), counts)
+    paths = Paths(
+        np.full(shape, -np.log(7), "f"), np.full(shape, 1 / 7, "f"), counts, np.ones(7, "f")
+    )
     slices = Slices(counts.sum(axis=1), np.zeros((5, 16)), np.zeros((5, 16)))
     for _ in range(400):
         step_words(paths, slices, gaps, np.full(3, 0.3), Threads(1))

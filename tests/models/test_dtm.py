@@ -117,3 +117,10 @@ def test_a_saved_model_answers_as_before(stored_corpus, planted_texts, tmp_path)
     assert np.array_equal(
         opened.transform(planted_texts, 2002), model.transform(planted_texts, 2002)
     )
+
+
+def test_bursts_within_documents_are_not_read_as_drift():
+    truth, times = planted.dtm_corpus(0, drift=False, length=60)
+    bursty = truth.counts.copy()
+    bursty.data *= np.random.default_rng(0).geometric(0.3, bursty.nnz).astype(np.int32)
+    assert np.median(DTM(6).fit(bursty, times=times).chain_variance_) < 0.01

@@ -11,7 +11,7 @@ from topicmill.models.documents import Documents
 from topicmill.models.dtm import Drift, Dtm, Evidence
 from topicmill.models.logistic_normal import Gaussian, GaussianParameters, Moments
 from topicmill.models.memory import require_memory
-from topicmill.models.sample import Sample
+from topicmill.models.sample import Sample, burstiness
 from topicmill.models.schedule import Step, StoppingRule, fixed_batches
 from topicmill.models.smoothing import smooth_means, step_words
 from topicmill.models.topic_updates import Past
@@ -44,7 +44,10 @@ class DtmLearner:
             raise TopicmillError("no document to train on has a time.")
         self._settings, self._strict = settings, settings.method == "batch"
         self._counts = Counts.zeros(shape[0] * n_terms, n_topics)
-        self._paths = Paths(aligned(*shape), aligned(*shape), self._counts.table.reshape(shape))
+        weights = np.ones(n_terms, np.float32) if self._strict else 1 / burstiness(documents)
+        self._paths = Paths(
+            aligned(*shape), aligned(*shape), self._counts.table.reshape(shape), weights
+        )
         self._log_sums = np.zeros((shape[0], shape[2]))
         eta = settings.word_prior(n_topics)
         static = np.full(shape[1:], 1 / n_terms, np.float32)

@@ -7,11 +7,12 @@ import numpy as np
 
 from topicmill.models.contract import Model
 from topicmill.models.documents import Documents
-from topicmill.models.shards import Shard
+from topicmill.models.shards import Shard, divide
 from topicmill_kernels.lanes import Doubles, Floats
 
 _MOST_DOCUMENTS, _MOST_ENTRIES = 2000, 200_000
 _ENTRIES_FOR_CERTAINTY = 5000
+_ENTRIES_FOR_BURSTINESS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -39,3 +40,16 @@ class Sample:
         joint = shares * chances[self.shard.needs.rows[csr.terms[entries]], : shares.shape[1]]
         agreement = (joint**2).sum(axis=1) / joint.sum(axis=1) ** 2
         return float(np.average(agreement, weights=csr.counts[entries]))
+
+
+def burstiness(documents: Documents) -> Floats:
+    """How many times a term occurs in the document of one of its tokens, on average.
+
+    A slice's count varies that many times more than if each token came on its own.
+    """
+    train = documents.split.train
+    n_parts = 1 + documents.entries(train) // _ENTRIES_FOR_BURSTINESS
+    counts = documents.matrix(divide(documents.offsets, train, n_parts)[0])
+    values = counts.data.astype(np.float64)
+    sums, squares = (np.bincount(counts.indices, v, counts.shape[1]) for v in (values, values**2))
+    return np.maximum((squares + 1) / (sums + 1), 1).astype(np.float32)
