@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -6,7 +7,9 @@ import pytest
 from distributed import Client
 
 import planted
+import small_run
 import topicmill
+from topicmill.cli import main
 from topicmill.runtime.cluster import cluster
 from topicmill.settings.compute import ComputeSettings
 
@@ -49,3 +52,28 @@ def process_client(scheduler_address):
 def thread_client():
     with cluster(ComputeSettings(workers=2), processes=False) as workers:
         yield workers.client
+
+
+@pytest.fixture
+def command(capsys):
+    def call(*words, status=0):
+        assert main([str(word) for word in words]) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def run_folder(tmp_path_factory):
+    """A run with all three models. Tests that change it take `own_run`."""
+    return small_run.build(tmp_path_factory.mktemp("run"))
+
+
+@pytest.fixture
+def own_run(run_folder, tmp_path_factory):
+    """A copy of only its corpus and its models."""
+    folder = tmp_path_factory.mktemp("own")
+    for stage in ("corpus", "lda", "ctm", "dtm"):
+        shutil.copytree(run_folder / f"{stage}.zarr", folder / f"{stage}.zarr")
+    return folder

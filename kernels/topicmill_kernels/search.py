@@ -6,7 +6,9 @@ from numpy.typing import NDArray
 from topicmill_kernels.jit import lean_kernel
 from topicmill_kernels.lanes import Doubles, Floats, Ints
 
-Bytes, Shorts, Sums = NDArray[np.uint8], NDArray[np.uint16], NDArray[np.uint32]
+Bytes = NDArray[np.uint8]
+Shorts = NDArray[np.uint16]
+Sums = NDArray[np.uint32]
 
 ROOT_SCALE = 65535
 EXACT_COUNTS = 128
@@ -79,11 +81,11 @@ def add_products(
     """
     for i in range(len(terms)):
         start, stop, weight = offsets[terms[i]], offsets[terms[i] + 1], weights[i]
-        own_rows, own_levels, total = rows[start:stop], levels[start:stop], 0
-        for place in range(len(own_rows)):
-            row, level = own_rows[place], own_levels[place]
-            out[row] += weight * damped[level]
-            total += (np.int64(level) << 16) + np.int64(row)
-        if total & 0xFFFFFFFF != sums[terms[i]]:
+        own_rows, own_levels, total = rows[start:stop], levels[start:stop], np.uint32(0)
+        for place in range(len(own_rows)):  # by itself this vectorises, and fetches for the next
+            total = np.uint32(total + (np.uint32(own_levels[place]) << 16) + own_rows[place])
+        if total != sums[terms[i]]:
             return False
+        for place in range(len(own_rows)):
+            out[own_rows[place]] += weight * damped[own_levels[place]]
     return True

@@ -17,16 +17,6 @@ from topicmill.workflows import training
 CONFIGS = Path(__file__).parents[2] / "configs"
 
 
-@pytest.fixture
-def command(capsys):
-    def call(*words, status=0):
-        assert main([str(word) for word in words]) == status
-        printed = capsys.readouterr()
-        return printed.err if status else printed.out
-
-    return call
-
-
 def test_the_readmes_example_finds_its_articles_subjects(command, tmp_path):
     printed = command("run", CONFIGS / "sample.toml", "-o", tmp_path)
     assert len({"lincoln", "apollo", "einstein", "alabama", "algeria"} & set(printed.split())) >= 3

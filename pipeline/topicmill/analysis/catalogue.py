@@ -71,6 +71,7 @@ class Catalogue:
 
     @cached_property
     def _titles(self) -> NDArray[Any]:
+        """Held, since decoding ten chunks of them takes as long as a search."""
         return self._corpus.column("title")
 
     def _where(self, column: str, test: Any) -> NDArray[np.int64]:
@@ -81,7 +82,8 @@ class Catalogue:
     def _texts(self, column: str, rows: NDArray[np.int64]) -> list[str]:
         if column not in self._corpus.columns or not len(rows):
             return [""] * len(rows)
-        return list(map(str, self._corpus.column(column, rows).tolist()))
+        values = self._titles[rows] if column == "title" else self._corpus.column(column, rows)
+        return list(map(str, values.tolist()))
 
     def _times(self, rows: NDArray[np.int64]) -> list[str]:
         kind = self._corpus.time_kind

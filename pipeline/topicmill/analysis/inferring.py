@@ -44,13 +44,12 @@ class Inferred:
 
     @classmethod
     def joined(cls, parts: Sequence[Inferred]) -> Inferred:
-        arrays = (
-            np.concatenate([getattr(part, name) for part in parts])
-            for name in ("words", "known", "shares")
-        )
-        fields = [row for part in parts for row in part.fields]
         return replace(
-            parts[0], fields=fields, **dict(zip(("words", "known", "shares"), arrays, strict=True))
+            parts[0],
+            fields=[row for part in parts for row in part.fields],
+            words=np.concatenate([part.words for part in parts]),
+            known=np.concatenate([part.known for part in parts]),
+            shares=np.concatenate([part.shares for part in parts]),
         )
 
     def __len__(self) -> int:

@@ -1,5 +1,7 @@
 """The documents nearest to a query, by a scan of their stored shares."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,7 @@ from topicmill_kernels.search import ROOT_SCALE, share_sums
 MOST_BYTES_HELD = 1 << 30  # the blocks beyond this are read again for each query
 _SPARE_CANDIDATES = 20  # covers rounding in the scan
 _SPARE_FOR_JENSEN_SHANNON = 2000  # whose scan is Hellinger's
+_MOST_RERANKED = 20_000
 
 Roots = NDArray[np.uint16]
 
@@ -25,9 +28,30 @@ class TopicSearch:
         self._held = threads.map(self._read, [b for b in self._blocks if b.stop <= most_rows])
 
     def nearest(
-        self, query: Doubles, measure: Measure, cosines: Floats | None, n: int, threads: Threads
+        self,
+        query: NDArray[Any],
+        measure: Measure,
+        cosines: Floats | None,
+        n: int,
+        threads: Threads,
     ) -> tuple[Offsets, Doubles]:
         """The `n` nearest rows and their distances. Documents without shares are left out."""
+        rows = None if cosines is None else _within_reach(cosines, measure.topic_weight, n)
+        if rows is None:
+            is_proxy = measure.metric == "jensen-shannon"
+            wanted = 5 * n + _SPARE_FOR_JENSEN_SHANNON if is_proxy else n + _SPARE_CANDIDATES
+            rows = np.sort(smallest(self._scan(query, measure, cosines, threads), wanted))
+        if not len(rows):
+            return rows, np.empty(0)
+        own = None if cosines is None else cosines[rows]
+        exact = measure.between(query[None], self._shares_at(rows), own)[0]
+        best = smallest(exact, n)
+        return rows[best], exact[best]
+
+    def _scan(
+        self, query: NDArray[Any], measure: Measure, cosines: Floats | None, threads: Threads
+    ) -> Floats:
+        """Every document's distance, roughly."""
         target = np.zeros(len(query), np.float32)
         target[measure.kept] = measure.restricted(query[None])[0]
         none, topics = np.zeros_like(target), np.flatnonzero(measure.kept).astype(np.int32)
@@ -38,7 +62,7 @@ class TopicSearch:
             for number in numbers:
                 block = self._blocks[number]
                 sums = np.zeros((3, block.stop - block.start), np.float32)
-                share_sums(self._roots(number), topics, *weights, sums)
+                share_sums(self._roots(number), topics, weights[0], weights[1], sums)
                 mass = np.maximum(sums[1], 1e-15)
                 cross = sums[0] / (np.sqrt(mass) if measure.takes_roots else mass)
                 own = None if cosines is None else cosines[block]
@@ -47,15 +71,7 @@ class TopicSearch:
 
         parts = min(threads.count, len(self._blocks))
         threads.map(scan, np.array_split(np.arange(len(self._blocks)), parts))
-        is_proxy = measure.metric == "jensen-shannon"
-        rows = smallest(
-            rough, 5 * n + _SPARE_FOR_JENSEN_SHANNON if is_proxy else n + _SPARE_CANDIDATES
-        )
-        rows.sort()
-        own = None if cosines is None else cosines[rows]
-        exact = measure.between(query[None], self._shares_at(rows), own)[0] if len(rows) else rough
-        best = smallest(exact, n)
-        return rows[best], exact[best]
+        return rough
 
     def _shares_at(self, rows: Offsets) -> Doubles:
         numbers, places = np.divmod(rows, self._blocks[0].stop)
@@ -70,6 +86,13 @@ class TopicSearch:
         roots *= ROOT_SCALE
         roots += 0.5
         return np.ascontiguousarray(roots.astype(np.uint16).T)
+
+
+def _within_reach(cosines: Floats, weight: float, n: int) -> Offsets | None:
+    """The rows that topics could still lift into a blend's first `n`, if words leave only a few."""
+    least = cosines[smallest(-cosines, n)[-1]] - weight / (1 - weight)
+    near = cosines >= least
+    return np.flatnonzero(near) if least > 0 and near.sum() <= _MOST_RERANKED else None
 
 
 def smallest(values: NDArray[np.floating], n: int) -> Offsets:

@@ -14,7 +14,7 @@ from topicmill.models.words import top_words
 
 def named(table: Table, names: Mapping[int, str], topic: int | None = None) -> Table:
     """With a column of names after each column of topics, or a note if it is all of one `topic`."""
-    if topic in names:
+    if topic is not None and topic in names:
         return Table(table.formats, table.rows, {"name": names[topic], **table.notes})
     formats, rows = list(table.formats.items()), [list(row) for row in table.rows]
     for column, heading in (("other", "other_name"), ("topic", "name")):

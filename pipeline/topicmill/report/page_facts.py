@@ -32,7 +32,7 @@ def model_facts(explorer: Explorer, corpus: Corpus | None) -> ModelFacts:
     is_own = corpus is not None and corpus.fingerprint == trained.provenance.corpus
     return ModelFacts(
         trained.kind.upper(),
-        trained.history.stopped,
+        trained.history.stopped or "",
         held_out_perplexity(trained, corpus) if corpus and is_own else None,
         given(trained.settings.model_dump(mode="json")),
         trained.fingerprint,

@@ -100,7 +100,7 @@ def graph(model: Any) -> Figure:
         ends = arc(at[edge.first], at[edge.second]).T
         axes.plot(*ends, color=COLOURS[1], linewidth=5 * edge.correlation, alpha=0.55, zorder=1)
     sizes = 1500 + 2000 * shares / shares.max()
-    axes.scatter(*at.T, s=sizes, color="#dcebf7", edgecolors=COLOURS[0], zorder=2)
+    axes.scatter(at[:, 0], at[:, 1], s=sizes, color="#dcebf7", edgecolors=COLOURS[0], zorder=2)
     for k, (x, y) in enumerate(at):
         parts = explorer.names[k].split()[:3] if k in explorer.names else explorer.words[k][:2]
         label = "\n".join([str(k), *(shortened(part, 13) for part in parts)])

@@ -53,8 +53,7 @@ def _cells(column: Any) -> list[Any]:
         return np.where(np.isnat(column), "", np.datetime_as_string(column)).tolist()
     if kind == "f":
         values = _rounded(column) if column.dtype == np.float32 else column
-        missing = np.isnan(values)
-        return (np.where(missing, None, values) if missing.any() else values).tolist()  # type: ignore[call-overload]
+        return np.ma.masked_array(values, np.isnan(values)).tolist()
     if kind in "iub":
         return column.tolist()
     return [as_text(cell) if isinstance(cell, str) else cell for cell in column]

@@ -33,6 +33,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     kind: ClassVar[str]
     random_state: Any
     n_jobs: int | None
+    _path: str | None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self._fit(X, None)
@@ -49,7 +50,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """
         model, workers = self.trained_.model, current_workers(self.n_jobs)
         documents, threads = self._data(X, workers).documents, workers.central
-        known, total, tokens = model.counts.values.any(axis=1), 0.0, 0.0
+        known, total, tokens = model.counts.values.sum(axis=1) > 0, 0.0, 0.0
         for part in blocks_of(documents, range(len(documents))):
             seen, hidden = deal_tokens(documents.matrix(part), known)
             test = Completion.of(seen, hidden, np.zeros(len(part), np.int32), threads.count)
@@ -151,7 +152,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _stored(self, path: str | os.PathLike[str]) -> Self:
         from topicmill.store.location import Location
 
-        self._path: str | None = Location(path).url
+        self._path = Location(path).url
         return self
 
     def _html_repr(self) -> str:

@@ -1,0 +1,168 @@
+"""Measure queries. Each part prints its own table; docs/performance.md has the results.
+
+    uv run --group bench scripts/benchmark_queries.py halves ap.jsonl.xz
+    uv run --group bench scripts/benchmark_queries.py inference FOLDER enwiki simplewiki
+    uv run scripts/benchmark_queries.py latency RUN FILE
+    uv run scripts/benchmark_queries.py generate RUN LARGE.zarr
+    uv run scripts/benchmark_queries.py similar RUN LARGE.zarr
+    uv run scripts/benchmark_queries.py recall RUN LARGE.zarr
+
+FOLDER holds referee.py and its frozen matrices. RUN is the folder of a run, from whose corpus
+`generate` makes a large one with the same terms.
+"""
+
+import argparse
+import importlib
+import resource
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+import topicmill
+from halves import cut_articles, paired
+from peers import CORES, timed
+from thinned_corpus import generate
+from topicmill.analysis.measures import Measure, unit_tfidf
+from topicmill.settings.queries import METRICS
+from topicmill.store.weights import inverse_frequencies
+
+QUERIES = 10
+
+
+def halves(articles, *seeds):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    for seed in map(int, seeds or "0"):
+        pairs, others = cut_articles(articles, seed=seed)
+        with tempfile.TemporaryDirectory() as folder:
+            corpus = topicmill.ingest(others, f"{folder}/corpus.zarr")
+            explorer = topicmill.explore(topicmill.LDA(50).fit(corpus))
+        print(f"seed {seed}: halves paired among 7 articles, and among {len(pairs):,}")
+        for metric in METRICS:
+            few = paired(explorer, pairs, 7, metric=metric)
+            many, seconds = timed(lambda: paired(explorer, pairs, len(pairs), metric=metric))  # noqa: B023
+            print(f"  {metric:28} {few:6.1%} {many:6.1%} {seconds:6.2f} s", flush=True)
+        texts = [half for pair in pairs for half in pair]
+        weights = TfidfVectorizer(sublinear_tf=True, stop_words="english").fit_transform(texts)
+        cosines, own = (
+            (weights @ weights.T).toarray() - 2 * np.eye(len(texts)),
+            np.arange(len(texts)),
+        )
+        groups = [own[i : i + 14] for i in range(0, len(texts) - 13, 14)]
+        many = np.mean(cosines.argmax(axis=1) == own ^ 1)
+        few = np.mean([g[cosines[np.ix_(g, g)].argmax(axis=1)] == g ^ 1 for g in groups])
+        print(f"  scikit-learn tf-idf, nearest {few:6.1%} {many:6.1%}")
+
+
+def inference(folder, *names):
+    """All infer under the same topics, each with its default effort."""
+    from scipy.special import digamma
+    from sklearn.decomposition import LatentDirichletAllocation
+
+    sys.path.insert(0, folder)
+    referee = importlib.import_module("referee")
+    for name in names:
+        bench = referee.load(name)
+        ours = topicmill.LDA(100, passes=1).fit(bench.train)
+        gensim, topics = topicmill.to_gensim(ours), ours.components_.astype(np.float64)
+        sklearn = LatentDirichletAllocation(100, n_jobs=CORES, max_iter=1).fit(bench.train[:20])
+        sklearn.components_, sklearn.doc_topic_prior_ = topics, ours.alpha_.mean()
+        sklearn.exp_dirichlet_component_ = np.exp(digamma(topics) - digamma(topics.sum(1))[:, None])
+        counts = bench.train[: bench.train.indptr.searchsorted(2_000_000)]
+        seen = bench.split(0.5)[0]
+        print(f"{name}: {counts.shape[0]:,} documents, {counts.nnz:,} non-zeros, K=100")
+
+        def bags(matrix):
+            return [list(zip(r.indices.tolist(), r.data.tolist(), strict=True)) for r in matrix]
+
+        systems = {
+            "topicmill": (ours.transform, lambda matrix: matrix),
+            "topicmill, one core": (ours.transform, lambda matrix: matrix),
+            "gensim (it uses one core)": (lambda docs: gensim.inference(docs)[0], bags),  # noqa: B023
+            "scikit-learn": (sklearn.transform, lambda matrix: matrix.astype(np.float64)),
+        }
+        fastest = None
+        for system, (infer, prepare) in systems.items():
+            ours.n_jobs = 1 if system == "topicmill, one core" else None
+            shares, prepared = infer(prepare(seen)), prepare(counts)
+            repeats = 3 if system.startswith("topicmill") else 1
+            seconds = median(timed(lambda: infer(prepared))[1] for _ in range(repeats))  # noqa: B023
+            fastest = fastest or seconds
+            score = bench.perplexity(topics, shares / shares.sum(axis=1, keepdims=True), 0.5)
+            print(
+                f"  {system:26} {seconds:7.3f} s {seconds / fastest:6.1f} x perplexity {score:,.0f}"
+            )
+
+
+def latency(run, file):
+    command = [sys.executable, "-m", "topicmill", "infer", run, file]
+    shell = [
+        timed(lambda: subprocess.run(command, check=True, capture_output=True))[1] for _ in "123456"
+    ]
+    print(f"from the shell {median(shell[1:]):.2f} s")
+    explorer, text = topicmill.explore(run), Path(file).read_text("utf-8")
+    for label, source in (("its text", text), ("its path", Path(file))):
+        seconds = median(timed(lambda: explorer.infer(source))[1] for _ in range(101))  # noqa: B023
+        print(f"in Python, given {label} {1000 * seconds:.2f} ms")
+
+
+def _queries(run):
+    """Whole articles of the run's own corpus as bags of words, and last its longest."""
+    explorer = topicmill.explore(run)
+    corpus, words = explorer.corpus, np.array(explorer.trained.vocabulary, object)
+    rows = [*range(QUERIES - 1), int(np.diff(corpus.indptr).argmax())]
+    return [
+        " ".join(words[r.indices].repeat(r.data)) for r in (corpus.rows(i, i + 1) for i in rows)
+    ]
+
+
+def similar(run, large):
+    """The first run also builds the shares and the index; run it again for time and memory."""
+    texts, explorer = _queries(run), topicmill.explore(run, large)
+    title = explorer.corpus.column("title", slice(1))[0]
+    seconds = timed(lambda: explorer.similar(texts[0][:200]))[1]
+    print(f"{explorer.corpus}, {explorer.corpus.indptr[-1]:,} non-zeros; opened in {seconds:.1f} s")
+    print(f"  by title       {timed(lambda: explorer.similar(title=title))[1]:.3f} s")
+    for metric in METRICS:
+        times = [timed(lambda: explorer.similar(text, metric=metric))[1] for text in texts]  # noqa: B023
+        print(f"  {metric:14} median {median(times):.3f} s, slowest {max(times):.3f} s")
+    print(f"  peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GiB")
+
+
+def recall(run, large, *metrics):
+    """Against the distance to every document, from the corpus's counts and the stored shares."""
+    texts, explorer, metrics = _queries(run), topicmill.explore(run, large), metrics or METRICS
+    corpus, stored, queries = explorer.corpus, explorer.shares, explorer.infer(texts).shares
+    idf = inverse_frequencies(corpus.document_frequencies, len(corpus))
+    weights = unit_tfidf(explorer.trained.count(texts), idf).T.toarray()
+    measures = [Measure.of(metric, explorer.n_topics) for metric in metrics]
+
+    def exact(block):
+        shares, cosines = stored[block], None
+        if any(measure.uses_words for measure in measures):
+            cosines = (unit_tfidf(corpus.rows(block.start, block.stop), idf) @ weights).T
+        return [m.between(queries, shares, cosines).astype(np.float32) for m in measures]
+
+    with ThreadPoolExecutor(CORES) as pool:
+        blocks = list(pool.map(exact, stored.blocks))
+    for i, metric in enumerate(metrics):
+        truth = np.argpartition(np.hstack([block[i] for block in blocks]), 10)[:, :10]
+        found = [[n.document.row for n in explorer.similar(text, metric=metric)] for text in texts]
+        share = np.mean([np.isin(rows, own) for rows, own in zip(truth, found, strict=True)])
+        print(f"  {metric:14} recall@10 {share:.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {f.__name__: f for f in (halves, inference, latency, generate, similar, recall)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("arguments", nargs="+")
+    args = parser.parse_args()
+    parts[args.part](*args.arguments)
