@@ -75,7 +75,7 @@ def rename_terms(
     for place in range(len(rows)):
         for i in range(indptr[rows[place]], indptr[rows[place] + 1]):
             term = np.int64(renamed[terms[i]])
-            is_kept, term = np.int64(term >= 0), max(term, 0)  # no branch: it would be a coin toss
+            is_kept, term = np.int64(term >= 0), max(term, ZERO)  # a branch would be a coin toss
             sums[np.uint64(term)] += counts[i] * is_kept
             present[np.uint64(term >> 6)] |= is_kept << (term & 63)
             occupied[np.uint64(term >> 12)] |= is_kept << (term >> 6 & 63)

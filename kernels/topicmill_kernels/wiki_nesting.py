@@ -301,7 +301,7 @@ def _resolve(text: Bytes, names: Names, out: Bytes, at: int, stack: Positions) -
                     continue
             out[at] = byte
             i, at = i + 1, at + 1
-            if in_gallery == 2 and (following == NEWLINE or following == EQUALS):
+            if in_gallery == 2 and (following == NEWLINE or following == EQUALS):  # noqa: SIM109
                 in_gallery = ZERO
             if in_gallery and (depth == 0 or top == _IN_GALLERY):
                 stack[depth, 0], stack[depth, 1] = at, _IN_GALLERY

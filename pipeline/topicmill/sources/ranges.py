@@ -37,6 +37,7 @@ class ByteRange:
     start: int
     stop: int
     allow_truncated: bool = False
+    batch_scale: int = 1
 
     def records(
         self, marker: bytes, notes: Notes, shrink: Callable[[bytearray], bytearray] | None = None
@@ -74,7 +75,7 @@ class ByteRange:
                     if after >= 0:
                         yield whole(after)
                         return
-                if len(data) >= BATCH_BYTES:
+                if len(data) >= BATCH_BYTES * self.batch_scale:
                     if (last := data.rfind(marker, searched)) > 0:
                         yield whole(last)
                         del data[:last]
@@ -103,11 +104,9 @@ class ByteRange:
         elif self.file.compression:
             yield from bzip2.blocks(self.file, self.start, self.stop)
         else:
-            start = self.start
+            start, step = self.start, BATCH_BYTES * self.batch_scale
             while start < self.file.size:
-                stop = (
-                    min(start + BATCH_BYTES, self.stop) if start < self.stop else start + (1 << 17)
-                )
+                stop = min(start + step, self.stop) if start < self.stop else start + (1 << 17)
                 yield self.file.read(start, stop), start
                 start = stop
 

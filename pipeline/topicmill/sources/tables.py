@@ -4,7 +4,7 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import Any
 
@@ -45,7 +45,8 @@ class JsonLinesPart:
         return self.source.stop - self.source.start
 
     def read(self, notes: Notes) -> Iterator[Documents]:
-        for records in self.source.records(b"\n", notes):
+        # Lines pass so quickly that, in the usual batches, threads mostly wait for the GIL.
+        for records in replace(self.source, batch_scale=4).records(b"\n", notes):
             if lifted := _lifted(records.data, self.columns):
                 yield lifted
             else:

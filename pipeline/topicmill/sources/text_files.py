@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from topicmill.errors import TopicmillError
 from topicmill.sources.files import SourceFile
-from topicmill.sources.parts import LONGEST_RECORD, Documents, Fields, Notes, batched
+from topicmill.sources.parts import LONGEST_RECORD, WHEN, Documents, Fields, Notes, batched
 
 _COMPRESSION = re.compile(r"\.(bz2|gz|xz|zst)$", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.[a-z]{1,8}$", re.IGNORECASE)
+_DATE = re.compile(r"(?<!\d)[12]\d{3}(-\d\d-\d\d)?(?!\d)")
 
 
 def unpacked_name(path: str) -> str:
@@ -22,6 +23,7 @@ class TextFilesPart:
 
     files: list[SourceFile]
     root: str
+    is_dated: bool = False  # by a year or an ISO date in each name
 
     @property
     def size(self) -> int:
@@ -44,4 +46,8 @@ class TextFilesPart:
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         name = unpacked_name(file.name.removeprefix(self.root)).encode(errors="replace").decode()
-        return text, {"id": name, "title": _EXTENSION.sub("", name.rpartition("/")[2])}
+        title = _EXTENSION.sub("", name.rpartition("/")[2])
+        fields: Fields = {"id": name, "title": title}
+        if self.is_dated:
+            fields[WHEN] = fields["date"] = found[0] if (found := _DATE.search(title)) else None
+        return text, fields
