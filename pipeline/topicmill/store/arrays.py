@@ -61,6 +61,7 @@ def create_array(
     if dtype is str:
         compressor: Any = ZstdCodec(level=3)
     else:  # the low bytes of floats are noise, which zstd spends long on for nothing
+        codec: Any
         codec, level = blosc or ("lz4" if np.dtype(dtype).kind == "f" else "zstd", 3)
         compressor = BloscCodec(cname=codec, clevel=level, shuffle="shuffle")
     return group.create_array(
