@@ -15,5 +15,5 @@ def test_text_files_are_dated_by_their_names(tmp_path):
     corpus = topicmill.ingest(folder, tmp_path / "corpus", time="title")
     dates = corpus.times.astype("datetime64[D]").astype(str)
     assert dict(zip(corpus.documents.title, dates, strict=True)) == expected
-    with pytest.raises(topicmill.TopicmillError, match="no columns"):
+    with pytest.raises(topicmill.TopicmillError, match="names a table's column"):
         topicmill.ingest(folder, tmp_path / "other", time="year")

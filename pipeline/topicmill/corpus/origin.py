@@ -178,7 +178,8 @@ def _on_file_systems(patterns: list[str], settings: IngestSettings) -> Origin | 
     if settings.history and kind != "dump":
         raise TopicmillError("--history dates the pages of a dump. For a table, pass --time.")
     for role in () if kind in formats.TABLES else USUAL_NAMES:
-        if getattr(settings, role) not in (None, "none"):
+        is_dated_by_name = (kind, role, settings.time) == ("text", "time", "title")
+        if getattr(settings, role) not in (None, "none") and not is_dated_by_name:
             raise TopicmillError(
                 f"--{role} names a table's column, and the source's format is {kind}."
             )

@@ -112,10 +112,9 @@ def plan_files(
         common = os.path.commonprefix([file.name for file in files])  # noqa: RUF071 (URLs too)
         groups = _groups(files, lambda file: text_size(file) + _FILE_COST, workers)
         root = common[: common.rfind("/") + 1]
-        if (time := (settings.time or "none").lower()) not in ("none", "title"):
-            raise TopicmillError("text files have no columns. --time title dates them by name.")
-        texts = [TextFilesPart(group, root, time == "title") for group, _ in groups]
-        return Plan(kind, texts, time_column="date" if time == "title" else None)
+        is_dated = settings.time == "title"
+        texts = [TextFilesPart(group, root, is_dated) for group, _ in groups]
+        return Plan(kind, texts, time_column="date" if is_dated else None)
     parts: list[DelimitedPart | ParquetPart | JsonLinesPart | RowsPart] = []
     share = -(-workers // len(files))
     for file in files:

@@ -10,7 +10,7 @@ from topicmill.sources.parts import LONGEST_RECORD, WHEN, Documents, Fields, Not
 
 _COMPRESSION = re.compile(r"\.(bz2|gz|xz|zst)$", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.[a-z]{1,8}$", re.IGNORECASE)
-_DATE = re.compile(r"(?<!\d)[12]\d{3}(-\d\d-\d\d)?(?!\d)")
+_DATE = re.compile(r"(?<!\d)([12]\d{3})(-\d\d-\d\d)?(?!\d)")
 
 
 def unpacked_name(path: str) -> str:
@@ -49,5 +49,6 @@ class TextFilesPart:
         title = _EXTENSION.sub("", name.rpartition("/")[2])
         fields: Fields = {"id": name, "title": title}
         if self.is_dated:
-            fields[WHEN] = fields["date"] = found[0] if (found := _DATE.search(title)) else None
+            found = _DATE.search(title)
+            fields[WHEN] = fields["date"] = found and found[1] + (found[2] or "-01-01")
         return text, fields
