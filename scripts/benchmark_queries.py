@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -124,10 +125,11 @@ def _queries(run):
 def similar(run, large):
     """The first run also builds the shares and the index; run it again for time and memory."""
     texts, explorer = _queries(run), topicmill.explore(run, large)
-    title = explorer.corpus.column("title", slice(1))[0]
+    titles = explorer.corpus.column("title", slice(5)).tolist()
     seconds = timed(lambda: explorer.similar(texts[0][:200]))[1]
     print(f"{explorer.corpus}, {explorer.corpus.indptr[-1]:,} non-zeros; opened in {seconds:.1f} s")
-    print(f"  by title       {timed(lambda: explorer.similar(title=title))[1]:.3f} s")
+    times = [timed(partial(explorer.similar, title=title))[1] for title in titles]
+    print("  by title      ", *(f"{seconds:.3f} s" for seconds in times))
     for metric in METRICS:
         times = [timed(lambda: explorer.similar(text, metric=metric))[1] for text in texts]  # noqa: B023
         print(f"  {metric:14} median {median(times):.3f} s, slowest {max(times):.3f} s")

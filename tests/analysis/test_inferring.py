@@ -31,6 +31,13 @@ def test_coverage_ignores_stop_words_and_unknown_text_gets_no_topics(run_folder)
     np.testing.assert_allclose(lenient.shares.sum(1), [1, 0, 0, 1], atol=1e-6)
 
 
+def test_prose_without_the_languages_stop_words_needs_more_known_words(run_folder):
+    texts = ["court Hund Katze " * 10, "the court of Hund and Katze " * 10]
+    inferred = explore(run_folder).infer(texts)
+    np.testing.assert_allclose(inferred.coverage, 1 / 3)
+    assert inferred.shares.any(axis=1).tolist() == [False, True]
+
+
 def test_strings_are_texts_even_if_they_look_like_paths(run_folder):
     inferred = explore(run_folder).infer(pd.Series(["court", "orbit"] * 100))
     assert inferred.known.tolist() == [1] * 200

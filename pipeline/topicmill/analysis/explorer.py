@@ -281,7 +281,7 @@ class Explorer:
         limit = 1, "similar takes one document, and this source has more. See `topicmill match`."
         counted = read_all(source, self.trained.vectorizer, settings, limit)
         known, words = counted.known[0], counted.words[0]
-        if not known or known < min_coverage * words:
+        if not counted.is_covered(min_coverage)[0]:
             raise TopicmillError(
                 f"the model knows {known:,} of the text's {words:,} words, which is too few to "
                 "search by. Is it in another language? --min-coverage lowers the bar."

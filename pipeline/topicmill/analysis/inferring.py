@@ -130,7 +130,6 @@ def _infer_part(
         if time is None and isinstance(trained.model, Dtm):
             times = reader.times(counted, trained.model.timeline.kind)
         shares = shares_of(trained, counted.counts, times).astype(np.float32)
-        known = counted.known
-        shares[known < min_coverage * counted.words] = 0
-        blocks.append(Inferred(counted.fields, counted.words, known, shares))
+        shares[~counted.is_covered(min_coverage)] = 0
+        blocks.append(Inferred(counted.fields, counted.words, counted.known, shares))
     return blocks

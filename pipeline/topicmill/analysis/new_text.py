@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from topicmill.corpus.origin import Origin, Paths, locate
@@ -25,6 +26,7 @@ from topicmill_kernels.lanes import Offsets
 from topicmill_kernels.spans import offsets_of
 
 _BLOCK_ENTRIES, _BLOCK_ROWS = 2_000_000, 50_000
+_LEAST_STOP_SHARE, _FEWEST_TO_JUDGE = 0.15, 20  # of prose in the model's own language
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,17 @@ class Counted:
     fields: list[Fields]
     counts: sparse.csr_matrix
     words: Offsets
+    seems_foreign: NDArray[np.bool_]
     unknown: sparse.csr_matrix | None = None
 
     @property
     def known(self) -> Offsets:
         return np.diff(offsets_of(self.counts.data)[self.counts.indptr])
+
+    def is_covered(self, least: float) -> NDArray[np.bool_]:
+        """Whether enough words are known. Another language shares many by chance, so needs more."""
+        needed = np.where(self.seems_foreign, max(least, min(3 * least, 0.6)), least) * self.words
+        return self.known >= np.maximum(needed, 1)
 
     @classmethod
     def joined(cls, parts: Sequence[Counted]) -> Counted:
@@ -54,6 +62,7 @@ class Counted:
             [fields for part in parts for fields in part.fields],
             sparse.vstack([part.counts for part in parts], format="csr"),
             np.concatenate([part.words for part in parts]),
+            np.concatenate([part.seems_foreign for part in parts]),
             sparse.vstack(unknown, format="csr") if unknown else None,
         )
 
@@ -155,7 +164,9 @@ class Reader:
                 columns[word] = self.unknown.setdefault(keys[word], len(self.unknown))
             unknown = _regrouped(by_word, columns, len(self.unknown))
         words = by_word @ is_word.astype(np.int64)
-        return Counted(fields, _regrouped(by_word, terms, len(vectorizer)), words, unknown)
+        lacks_stop_words = words > (1 - _LEAST_STOP_SHARE) * (by_word @ np.ones(len(keys)))
+        foreign = lacks_stop_words & (words >= _FEWEST_TO_JUDGE) & bool(vectorizer.stop_keys)
+        return Counted(fields, _regrouped(by_word, terms, len(vectorizer)), words, foreign, unknown)
 
     def _of_pieces(self, fields: list[Fields], owners: Offsets) -> list[Fields]:
         """Only what results show, and the times."""
