@@ -67,7 +67,7 @@ def create_array(
     return group.create_array(
         name,
         shape=shape,
-        dtype=dtype,  # type: ignore[arg-type]
+        dtype=dtype,
         chunks=chunks,
         compressors=[compressor, Crc32cCodec()],
         config={"write_empty_chunks": True},
