@@ -4,7 +4,7 @@ The inputs are generated from real ones: pages are repeated with fresh ids and f
 a redirect is added for each, and dumps are written as one bzip2 stream. Every timing is the wall
 time of a new process, start-up included and compilation aside.
 
-    python scripts/benchmark_ingest.py --data ../shared/data --work /tmp/ingest-benchmark
+    python scripts/benchmark_ingest.py --data DATA --work SCRATCH
 """
 
 import argparse

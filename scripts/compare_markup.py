@@ -2,7 +2,7 @@
 
 Each word that only one side has is put down to the innermost markup that holds it.
 
-    python scripts/compare_markup.py ../shared/data/dumps/enwiki-2022-head.xml.bz2
+    python scripts/compare_markup.py DATA/dumps/enwiki-2022-head.xml.bz2
 """
 
 import sys

@@ -13,7 +13,6 @@ from pathlib import Path
 import topicmill
 from halves import cut_articles, paired
 from topicmill import plots
-from topicmill.analysis.distances import topic_distances
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("run")
@@ -35,15 +34,12 @@ plots.save(plots.document(wiki, args.constitution), args.output / "constitution.
 plots.save(plots.space(args.books, ["god", "time", "love"]), args.output / "novels.png")
 print(f"Plots are in {args.output}")
 
-model = wiki.trained.model
-rows = model.counts.smoothed(model.eta)
-broadest = topic_distances(rows, rows.sum(axis=0, keepdims=True), "kl")[:, 0].argsort()[:5].tolist()
-print(f"Topics flagged as generic: {wiki.generic_topics or 'none'}. Those most like the corpus:")
-for topic in broadest:
+print("Topics flagged as generic:")
+for topic in wiki.generic_topics:
     print(f"  topic {topic:<3} {' '.join(wiki.words[topic])}")
 halves, _ = cut_articles(args.articles)
 print(f"Halves paired by topics alone, among 7 articles and among {len(halves):,}:")
-choices = {"all topics": [], "without generic": "generic", "without those five": broadest}
+choices = {"all topics": [], "without generic": "generic"}
 for label, without in choices.items():
     found = [paired(wiki, halves, n, metric="hellinger", without=without) for n in (7, len(halves))]
     print(f"  {label:20}", *(f"{share:6.1%}" for share in found))

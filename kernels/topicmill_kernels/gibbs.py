@@ -71,7 +71,7 @@ def resample(
             store(own, k, spread(0.0))
             store(totals, k, load(sampler.totals, k))
         for entry in range(shard.indptr[d], shard.indptr[d + 1]):
-            last += np.int64(shard.counts[entry])
+            last += int(shard.counts[entry])
         for i in range(token, last):
             if topics[i] != UNASSIGNED:
                 own[topics[i]] += 1

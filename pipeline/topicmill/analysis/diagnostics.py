@@ -18,7 +18,7 @@ from topicmill_kernels.lanes import Doubles, Offsets
 if TYPE_CHECKING:
     from topicmill.store.corpus import Corpus
 
-GENERIC = 0.65  # of the median topic's KL divergence from the corpus
+GENERIC = 2 / 3  # of how far the median topic's top words stand out from the corpus, in logs
 DEAD = 0.05  # of an equal share
 DUPLICATE = 0.3  # Hellinger distance
 
@@ -46,8 +46,9 @@ def diagnose(trained: Trained, corpus: Corpus | None = None) -> Diagnostics:
     npmi = coherence(tops, StoredDocuments(corpus)).npmi if corpus else np.full(len(share), np.nan)
     exclusivity = (np.take_along_axis(topics, tops, axis=1) / topics.sum(axis=0)[tops]).mean(axis=1)
     dead = share < DEAD / len(share)
-    divergence = topic_distances(topics, (share @ topics)[None], "kl")[:, 0]
-    generic = ~dead & (divergence < GENERIC * np.median(divergence[~dead])) & (len(share) > 1)
+    leading = top_terms(topics, 2 * TOP_WORDS)
+    lift = np.log(np.take_along_axis(topics, leading, axis=1) / (share @ topics)[leading]).mean(1)
+    generic = ~dead & (lift < GENERIC * np.median(lift[~dead])) & (len(share) > 1)
     rank = np.argsort(np.argsort(-share, kind="stable"))
     distances = np.where(rank[:, None] > rank, topic_distances(topics), np.inf)
     nearest = np.where(~dead & (distances.min(axis=1) < DUPLICATE), distances.argmin(axis=1), -1)

@@ -63,7 +63,7 @@ def topics_table(trained: Trained, corpus: Corpus) -> Table:
 def distances_table(first: Trained, second: Trained | None, metric: str) -> Table:
     if second and first.vocabulary != second.vocabulary:
         raise TopicmillError("the two models have different terms, so their topics do not compare.")
-    topics = [own and own.model.counts.smoothed(own.model.eta) for own in (first, second)]
-    distances = topic_distances(*topics, metric=metric)
+    rows, others = (own.model.counts.smoothed(own.model.eta) for own in (first, second or first))
+    distances = topic_distances(rows, others if second else None, metric)
     columns = {"topic": "d"} | {str(k): ".3f" for k in range(distances.shape[1])}
     return Table(columns, [(k, *row) for k, row in enumerate(distances.tolist())])

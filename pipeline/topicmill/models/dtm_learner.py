@@ -44,7 +44,9 @@ class DtmLearner:
             raise TopicmillError("no document to train on has a time.")
         self._settings, self._strict = settings, settings.method == "batch"
         self._counts = Counts.zeros(shape[0] * n_terms, n_topics)
-        weights = np.ones(n_terms, np.float32) if self._strict else 1 / burstiness(documents)
+        weights = (
+            np.ones(n_terms, np.float32) if self._strict else np.reciprocal(burstiness(documents))
+        )
         self._paths = Paths(
             aligned(*shape), aligned(*shape), self._counts.table.reshape(shape), weights
         )

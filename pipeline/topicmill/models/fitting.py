@@ -167,7 +167,7 @@ def _learner(
     workers: Workers,
 ) -> Learner:
     if isinstance(settings, LdaSettings) and settings.seed_words:
-        lexicon = data.corpus.lexicon if data.corpus else start and start.lexicon
+        lexicon = data.corpus.lexicon if data.corpus else start.lexicon if start else None
         terms = Terms(lexicon, data.documents.n_terms)
         columns = [[terms.term(word) for word in group] for group in settings.seed_words]
         settings = settings.model_copy(update={"seed_words": columns})

@@ -57,7 +57,7 @@ class Lsa:
     @cached_property
     def counts(self) -> Counts:
         """Each term's part of each direction's sum of squares, by which words are ranked."""
-        return Counts.of((self.vectors * self.singular_values) ** 2 + 1e-30)
+        return Counts.of((self.vectors * self.singular_values.astype(np.float32)) ** 2 + 1e-30)
 
     def select(self, rows: Ints, *, shared: bool) -> NoReturn:
         raise TopicmillError("an lsa model gives signed coordinates, not topic shares.")
@@ -75,9 +75,8 @@ def fit_lsa(settings: LsaSettings, documents: Documents, workers: Workers) -> tu
     entries = documents.entries(everything)
     parts = divide(documents.offsets, everything, 2 * (1 + entries // (2 * _SHARD_ENTRIES)))
     loaders = [documents.loader(part, portable=not workers.shares_memory) for part in parts]
-    idf = inverse_frequencies(
-        sum(workers.map(partial(_sightings, n_terms), loaders)), len(documents)
-    )
+    sightings = np.sum(workers.map(partial(_sightings, n_terms), loaders), axis=0)
+    idf = inverse_frequencies(sightings, len(documents))
 
     def times(basis: Floats) -> Floats:
         dense, image, width = (
