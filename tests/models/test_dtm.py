@@ -124,3 +124,9 @@ def test_bursts_within_documents_are_not_read_as_drift():
     bursty = truth.counts.copy()
     bursty.data *= np.random.default_rng(0).geometric(0.3, bursty.nnz).astype(np.int32)
     assert np.median(DTM(6).fit(bursty, times=times).chain_variance_) < 0.01
+
+
+def test_a_model_too_large_is_refused_before_its_lda(monkeypatch):
+    monkeypatch.delattr("topicmill.models.fitting.train")
+    with pytest.raises(TopicmillError, match="in 4,001 slices need about"):
+        DTM(10_000, period=1).fit(np.eye(2, 100_000), times=[0, 4000])

@@ -10,7 +10,7 @@ from topicmill.models.counts import Counts, pad
 from topicmill.models.documents import Documents
 from topicmill.models.dtm import Drift, Dtm, Evidence
 from topicmill.models.logistic_normal import Gaussian, GaussianParameters, Moments
-from topicmill.models.memory import require_memory
+from topicmill.models.memory import DTM_TABLES, require_memory
 from topicmill.models.sample import Sample, burstiness
 from topicmill.models.schedule import Step, StoppingRule, fixed_batches
 from topicmill.models.smoothing import smooth_means, step_words
@@ -24,7 +24,6 @@ from topicmill_kernels.shards import Block
 FIRST_VARIANCE, FIRST_MEAN_VARIANCE = 0.1, 0.05
 MOST_ROUNDS, SETTLED = 4, 0.2  # of smoothing, until the chain variances change by less than this
 _MEAN_ROUNDS = 10
-_TABLES = 4  # means, chances, counts, and shards' tallies
 
 
 class DtmLearner:
@@ -39,7 +38,7 @@ class DtmLearner:
         timeline, n_terms, n_topics = documents.timeline, documents.n_terms, start.n_topics
         assert timeline is not None
         shape = len(timeline), n_terms, padded(n_topics)
-        require_memory(n_terms, n_topics, _TABLES, len(timeline))
+        require_memory(n_terms, n_topics, DTM_TABLES, len(timeline))
         if not (documents.slices[documents.split.train] >= 0).any():
             raise TopicmillError("no document to train on has a time.")
         self._settings, self._strict = settings, settings.method == "batch"

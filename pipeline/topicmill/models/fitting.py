@@ -14,6 +14,7 @@ from topicmill.models.documents import Documents, from_corpus, from_matrix
 from topicmill.models.driver import Checkpoints, take_pass, train
 from topicmill.models.kinds import LDA_SHAPED, learner_class
 from topicmill.models.lsa import fit_lsa
+from topicmill.models.memory import DTM_TABLES, require_memory
 from topicmill.models.schedule import History
 from topicmill.models.terms import Terms
 from topicmill.models.timeline import UNDATED, Timeline, Times
@@ -92,6 +93,9 @@ def fit(
     data.require_words()
     static, data = data, _prepared(data, settings, times)
     if start is None and settings.starts_from_lda:
+        if (timeline := data.documents.timeline) is not None:  # before the LDA's work is spent
+            n_topics = settings.n_topics(len(data.documents))
+            require_memory(data.documents.n_terms, n_topics, DTM_TABLES, len(timeline))
         shared = LdaSettings(topics=settings.topics, eta=settings.eta, seed=settings.seed)
         start = fit("lda", static, shared, workers)
     past = Past()

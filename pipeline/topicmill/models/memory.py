@@ -6,6 +6,7 @@ from topicmill.errors import TopicmillError
 from topicmill.models.contract import Model
 from topicmill_kernels.lanes import padded
 
+DTM_TABLES = 4  # means, chances, counts, and shards' tallies
 _SMALL = 1e9  # not worth importing distributed to look for a limit
 
 

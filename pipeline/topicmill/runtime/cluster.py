@@ -1,6 +1,7 @@
 """The cluster that a command runs on: embedded and closed to the network, or the user's own."""
 
 import logging
+import signal
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from uuid import uuid4
@@ -43,8 +44,12 @@ def cluster(
     opened = _join(compute.scheduler) if compute.scheduler else _embed(cores, processes)
     with opened as client:
         workers = cluster_of(client, Threads(cores))
-        with using(workers):
-            yield workers
+        try:
+            with using(workers):
+                yield workers
+        except KeyboardInterrupt:  # the waits that this abandons would each log a traceback
+            logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+            raise
 
 
 def run_chain(
@@ -104,4 +109,11 @@ def _embed(cores: int, processes: bool) -> Iterator[Client]:
         ) as local,
         Client(local) as client,
     ):
+        if processes:
+            client.run(_ignore_interrupts)
         yield client
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches every process of a terminal, but it is this one's parent that closes it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
