@@ -91,6 +91,7 @@ class _Assignment:
 
     parameters: Parameters
     units: Floats
+    width: int
     counts: Ints | None
     own: tuple[NDArray[Any], ...]
 
@@ -98,7 +99,7 @@ class _Assignment:
 def e_step(shard: Shard, assignment: _Assignment) -> tuple[Offsets, tuple[NDArray[Any], ...]]:
     parameters, counts = assignment.parameters, assignment.counts
     if counts is None:
-        counts = aligned(len(assignment.units), len(parameters.topics.scale), dtype=np.int32)
+        counts = aligned(len(assignment.units), assignment.width, dtype=np.int32)
     else:
         counts.fill(0)
     statistics = parameters.e_step(shard, Tally(counts, assignment.units), *assignment.own)
@@ -134,7 +135,7 @@ class _Reducer:
             rows = needs[i].rows
             units = (UNITS / block.tokens.take(rows)).astype(np.float32)
             parameters = self._learner.select(rows, step, shared=shared)
-            return _Assignment(parameters, units, slots[i] if shared else None, own[i])
+            return _Assignment(parameters, units, self._width, slots[i] if shared else None, own[i])
 
         def copy_back(i: int) -> None:
             for array, returned in zip((slots[i], *own[i]), results[i][1], strict=True):
