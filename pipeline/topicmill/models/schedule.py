@@ -74,6 +74,8 @@ class StoppingRule:
             return f"reached {limit} passes" if limit > 1 else "reached 1 pass"
         if self.passes or history.curve[-1].passes < 1 or not self.has_stalled(history):
             return None
+        if history.curve[-1].perplexity > history.curve[-2].perplexity:
+            return "perplexity rose"
         return f"perplexity improved by less than {_tolerance(history):.2%}"
 
     def is_spent(self, history: History) -> bool:
