@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from topicmill.analysis.distances import entropy
 from topicmill.errors import TopicmillError
 from topicmill.settings.queries import METRICS
 from topicmill.store.weights import tfidf_matrix
@@ -80,12 +81,8 @@ def _jensen_shannon(p: Doubles, q: Doubles) -> Doubles:
     """The square root of the divergence in nats, as scipy has it."""
     out, step = np.empty((len(p), len(q))), max(1, _BLOCK_NUMBERS // q.size)
     for i in range(0, len(p), step):
-        out[i : i + step] = _entropy((p[i : i + step, None] + q) / 2)
-    return np.sqrt(np.maximum(out - _entropy(p)[:, None] / 2 - _entropy(q) / 2, 0))
-
-
-def _entropy(p: Doubles) -> Doubles:
-    return -np.einsum("...k,...k", p, np.log(p + 1e-300))
+        out[i : i + step] = entropy((p[i : i + step, None] + q) / 2)
+    return np.sqrt(np.maximum(out - entropy(p)[:, None] / 2 - entropy(q) / 2, 0))
 
 
 def unit_tfidf(counts: sparse.csr_matrix, idf: Doubles) -> sparse.csr_matrix:
