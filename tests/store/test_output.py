@@ -1,13 +1,16 @@
 import json
+from itertools import count
 
 import numpy as np
 import pytest
 import zarr
 
 from topicmill import TopicmillError
+from topicmill.store import output
 from topicmill.store.arrays import open_group, read_array, write_array
 from topicmill.store.location import Location
-from topicmill.store.output import drafting, is_finished, read_manifest
+from topicmill.store.manifests import find_manifest, read_manifest
+from topicmill.store.output import drafting, is_finished
 from topicmill.store.split import Split, order_keys
 
 
@@ -21,8 +24,10 @@ def stored(path):
     return read_array(open_group(str(path)), "numbers")[0]
 
 
-@pytest.fixture(params=["local", "memory"])
+@pytest.fixture(params=["local", "memory", "s3"])
 def path(request, tmp_path):
+    if request.param == "s3":
+        return f"{request.getfixturevalue('bucket')}/out.zarr"
     return f"{'memory://' if request.param == 'memory' else ''}{tmp_path}/out.zarr"
 
 
@@ -44,6 +49,30 @@ def test_a_failed_replacement_keeps_the_old_output(path):
         assert stored(path) == 1
         raise ZeroDivisionError
     assert stored(path) == 1
+
+
+@pytest.mark.parametrize("cut_at", range(6))
+def test_a_replacement_that_is_cut_off_is_completed(anywhere, cut_at, monkeypatch):
+    path, calls = f"{anywhere}/out.zarr", count()
+    make(path, 1)
+
+    def dying(function):
+        def call(*arguments):
+            function(*arguments)
+            if is_replacing() and next(calls) == cut_at:
+                raise KeyboardInterrupt
+
+        return call
+
+    def is_replacing():
+        return (find_manifest(Location(f"{path}.partial")) or {}).get("complete")
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        for name in "put_manifest", "_empty", "_move_members":
+            patch.setattr(output, name, dying(getattr(output, name)))
+        make(path, 2)
+    assert is_finished(path, "model", {"settings": {"value": 2}}, overwrite=False)
+    assert stored(path) == 2 and Location(anywhere).names() == ["out.zarr"]
 
 
 def test_a_draft_is_visibly_unfinished_and_has_one_writer(tmp_path):
@@ -75,6 +104,9 @@ def flip_a_bit(file):
         lambda out: (out / "numbers/c/0").unlink(),
         lambda out: flip_a_bit(out / "numbers/c/0"),
         lambda out: (out / "numbers/zarr.json").unlink(),
+        lambda out: (out / "numbers/zarr.json").write_text(
+            (out / "numbers/zarr.json").read_text().replace("little", "big")
+        ),
         lambda out: (out / "zarr.json").write_text(
             (out / "zarr.json").read_text().replace("7", "8")
         ),

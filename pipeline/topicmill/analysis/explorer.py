@@ -24,7 +24,7 @@ from topicmill.settings.queries import MIN_COVERAGE, READING
 from topicmill.store import beside
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
-from topicmill.store.output import read_manifest, stage_or_self
+from topicmill.store.manifests import read_manifest, stage_or_self
 from topicmill.store.shares import StoredShares
 
 if TYPE_CHECKING:

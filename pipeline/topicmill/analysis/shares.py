@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 from scipy import sparse
 
-from topicmill.corpus.tasks import run_tasks
+from topicmill.corpus.tasks import Resumption, run_tasks
 from topicmill.errors import TopicmillError
 from topicmill.models.contract import Model
 from topicmill.models.documents import shard_of
@@ -18,12 +18,15 @@ from topicmill.models.trained import Trained
 from topicmill.runtime.workers import Workers
 from topicmill.store.arrays import create_array, open_array, open_group, write, write_array
 from topicmill.store.corpus import Corpus
+from topicmill.store.journal import Entry
 from topicmill.store.output import drafting, is_finished
 from topicmill.store.shares import KIND, TOP_DOCUMENTS, StoredShares
 from topicmill_kernels.lanes import Doubles, Floats, Ints, Offsets
 
 _CHUNK_SHARES, _CHUNK_ENTRIES, _FEWEST_CHUNKS, _FEWEST_ROWS = 1 << 20, 2_000_000, 8, 256
 _TYPICAL_TERMS = 20  # a document of so few distinct terms counts half towards being typical
+
+_Best = tuple[Floats, Offsets, Floats]
 
 
 def require_shares(trained: Trained) -> None:
@@ -99,10 +102,19 @@ def store_shares(model: Portable, corpus: Corpus, path: str, workers: Workers) -
         (start, start + step, times and Times(times.values[start : start + step], times.kind))
         for start in range(0, n_documents, step)
     ]
-    with drafting(path, KIND, recipe) as draft:
-        create_array(draft.group, "shares", (n_documents, n_topics), np.float32, (step, n_topics))
+    with drafting(path, KIND, recipe, keep=["shares"]) as draft:
+        if not draft.journal.entries():
+            shape = n_documents, n_topics
+            create_array(draft.group, "shares", shape, np.float32, (step, n_topics))
         task = partial(_store_chunk, model, corpus, draft.url)
-        found = run_tasks(workers, "topic shares", task, chunks)
+        found = run_tasks(
+            workers,
+            "topic shares",
+            task,
+            chunks,
+            None,
+            Resumption(draft.journal, _as_entry, _from_entry),
+        )
         scores, rows, shares = _best(*(np.concatenate(part) for part in zip(*found, strict=True)))
         write_array(draft.group, "top/rows", np.where(scores > 0, rows, -1).T)
         write_array(draft.group, "top/shares", shares.T)
@@ -110,6 +122,14 @@ def store_shares(model: Portable, corpus: Corpus, path: str, workers: Workers) -
             documents=n_documents, topics=n_topics, seconds=round(time.monotonic() - started, 2)
         )
     return StoredShares(path)
+
+
+def _as_entry(best: _Best) -> Entry:
+    return dict(zip(("scores", "rows", "shares"), best, strict=True))
+
+
+def _from_entry(entry: Entry) -> _Best:
+    return entry["scores"], entry["rows"], entry["shares"]
 
 
 def _times(trained: Trained, corpus: Corpus) -> Times | None:
@@ -120,7 +140,7 @@ def _times(trained: Trained, corpus: Corpus) -> Times | None:
 
 def _store_chunk(
     model: Portable, corpus: Corpus, url: str, chunk: tuple[int, int, Times | None]
-) -> tuple[Floats, Offsets, Floats]:
+) -> _Best:
     start, stop, times = chunk
     counts = corpus.rows(start, stop)
     shares = shares_of(model.trained, counts, times).astype(np.float32)
@@ -133,7 +153,7 @@ def _store_chunk(
     return _best(shares * (lengths / (lengths + _TYPICAL_TERMS)), rows, shares)
 
 
-def _best(scores: Floats, rows: Offsets, shares: Floats) -> tuple[Floats, Offsets, Floats]:
+def _best(scores: Floats, rows: Offsets, shares: Floats) -> _Best:
     """The highest `scores` of each column, in order, with their `rows` and `shares`."""
     n, negated = min(TOP_DOCUMENTS, len(scores)), np.ascontiguousarray(-scores.T)
     best = np.argpartition(negated, n - 1, axis=1)[:, :n]

@@ -3,7 +3,7 @@
 parts --count--> shards --tally, merge--> vocabulary --rename, shuffle--> matrix and documents
 """
 
-from topicmill.corpus.build import ingest, is_ingested, suits_processes
+from topicmill.corpus.build import ingest, is_ingested, recipe_of, suits_processes
 from topicmill.corpus.origin import Paths
 
-__all__ = ["Paths", "ingest", "is_ingested", "suits_processes"]
+__all__ = ["Paths", "ingest", "is_ingested", "recipe_of", "suits_processes"]

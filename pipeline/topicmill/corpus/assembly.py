@@ -21,7 +21,7 @@ from topicmill.corpus.totals import keys_of
 from topicmill.runtime.workers import Workers
 from topicmill.store.arrays import create_array, open_array, open_group, write, write_array
 from topicmill.store.corpus_unpruned import Shard
-from topicmill.store.output import digest
+from topicmill.store.manifests import digest
 from topicmill.store.split import Split, order_keys
 from topicmill.text.terms import TermRule
 from topicmill.text.word_table import WordTable, as_lines
@@ -187,8 +187,9 @@ def _write_matrix(
     }
     group, total = root.create_group("X", attributes=layout), int(indptr[-1])
     write_array(group, "indptr", indptr)
-    for name in ("indices", "data"):
-        create_array(group, name, (total,), np.int32, (min(total, CHUNK_ENTRIES),), ("zstd", 2))
+    for name, shuffle in ("indices", "bitshuffle"), ("data", "shuffle"):
+        chunks = (min(total, CHUNK_ENTRIES),)
+        create_array(group, name, (total,), np.int32, chunks, ("zstd", 2), shuffle)
     tasks = []
     for start, stop in _ranges(total, CHUNK_ENTRIES, _MOST_CHUNKS_OF_ENTRIES, workers):
         first, end = np.searchsorted(indptr, start, "right") - 1, np.searchsorted(indptr, stop)

@@ -4,6 +4,8 @@ import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from topicmill.corpus.assembly import assemble
 from topicmill.corpus.counting import Counting
 from topicmill.corpus.origin import Origin, locate
@@ -27,15 +29,18 @@ from topicmill.sources.formats import COUNTS
 from topicmill.store.arrays import write_array
 from topicmill.store.corpus import KIND, Corpus, open_corpus
 from topicmill.store.corpus_lexicon import Lexicon
-from topicmill.store.corpus_unpruned import has_unpruned
+from topicmill.store.corpus_unpruned import UNPRUNED, has_unpruned
+from topicmill.store.journal import Journal
 from topicmill.store.location import Location
-from topicmill.store.output import Draft, PathLike, digest, drafting, is_finished
+from topicmill.store.manifests import PathLike, digest
+from topicmill.store.output import Draft, drafting, is_finished
 from topicmill.text.alphabet import normalise_words
 from topicmill.text.terms import function_words, stemmer
 
 # Bytes of text from which processes beat threads on two cores. More cores queue more for the GIL.
 _WORTH_PROCESSES = {"dump": 600 << 20}  # parsing each page holds the GIL
 _WORTH_PROCESSES_OTHERWISE = 2 << 30
+_PLAN = "plan"
 
 
 def ingest(
@@ -56,9 +61,9 @@ def ingest(
     job = _Job.of(source, IngestSettings.parse(settings))
     if not is_finished(output, KIND, job.recipe, overwrite=overwrite):
         workers, donor, started = current_workers(n_jobs), job.donor(output), time.monotonic()
-        with drafting(output, KIND, job.recipe) as draft:
+        with drafting(output, KIND, job.recipe, keep=[UNPRUNED]) as draft:
             if donor is None:
-                unpruned = job.read(draft.url, workers)
+                unpruned = job.read(draft, workers)
             else:
                 unpruned = Unpruned.copied(donor, draft.url, workers)
             _prune(unpruned, job.settings, draft, workers)
@@ -70,7 +75,11 @@ def is_ingested(
     source: Any, output: PathLike, settings: IngestSettings, *, overwrite: bool = True
 ) -> bool:
     """Whether `output` already holds this corpus. Without `overwrite`, another one is an error."""
-    return is_finished(output, KIND, _Job.of(source, settings).recipe, overwrite=overwrite)
+    return is_finished(output, KIND, recipe_of(source, settings), overwrite=overwrite)
+
+
+def recipe_of(source: Any, settings: IngestSettings) -> dict[str, Any]:
+    return _Job.of(source, settings).recipe
 
 
 def suits_processes(source: Any, settings: IngestSettings, cores: int) -> bool:
@@ -123,8 +132,8 @@ class _Job:
         # Phrases are learnt around the stop words, so reading again may find others.
         return old if is_same and not self.settings.phrases and has_unpruned(old.path) else None
 
-    def read(self, corpus: str, workers: Workers) -> Unpruned:
-        origin, settings = self.origin, self.settings
+    def read(self, draft: Draft, workers: Workers) -> Unpruned:
+        origin, settings, corpus = self.origin, self.settings, draft.url
         assert isinstance(origin, Origin)
         if origin.format in COUNTS and (settings.phrases or settings.split != "none"):
             raise TopicmillError(
@@ -132,7 +141,7 @@ class _Job:
             )
         if origin.ignored:
             log.info("passing over %s files that are not %s", f"{origin.ignored:,}", origin.format)
-        plan = origin.plan(settings, workers.count)
+        plan = origin.plan(settings, _planned_workers(draft.journal, workers.count))
         site = plan.site
         language = settings.language or language_code((site and site.language) or "en")
         if settings.stem:
@@ -148,7 +157,16 @@ class _Job:
             phrases = learn_phrases(read_source(origin, plan, trial, workers), workers)
             counting = replace(counting, phrases=phrases)
             remove_spills(corpus)
-        return read_source(origin, plan, counting, workers)
+        return read_source(origin, plan, counting, workers, draft.journal)
+
+
+def _planned_workers(journal: Journal, count: int) -> int:
+    """The number that the source was cut into parts for, which a resumed run must keep."""
+    if planned := journal.read(_PLAN):
+        return int(planned["workers"])
+    journal.clear()
+    journal.write(_PLAN, {"workers": np.array(count)})
+    return count
 
 
 def _inherit(corpus: Corpus, given: IngestSettings) -> IngestSettings:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from topicmill.corpus.metadata import Sorts, merge_sorts, sorts_of, to_records
+from topicmill.corpus.summaries import Counted, ShardSummary
 from topicmill.corpus.tasks import is_abandoned
 from topicmill.settings.ingest import IngestSettings
-from topicmill.sources.dates import parse_timestamps
+from topicmill.sources.dates import parse_timestamps, spelt
 from topicmill.sources.parts import WHEN, Counts, Documents, Fields, Notes, Part
 from topicmill.store.corpus_unpruned import Shard
 from topicmill.text import pieces
@@ -37,20 +37,7 @@ class Counting:
     pairs_without: frozenset[str] | None = None
 
 
-@dataclass(frozen=True)
-class ShardSummary:
-    """What the driver needs of a shard: a few numbers for each source document and each row."""
-
-    name: str
-    n_words: int
-    sorts: Sorts
-    tokens: Positions
-    rows_per_document: Positions
-    times: NDArray[Any]
-    versions: Positions  # (documents, 2): page id and revision, in a dump
-
-
-def count_part(counting: Counting, numbered: tuple[int, Part]) -> tuple[list[ShardSummary], Notes]:
+def count_part(counting: Counting, numbered: tuple[int, Part]) -> Counted:
     number, part = numbered
     notes = Notes()
     shards = _fill_shards(counting, part.read(notes), part.size)
@@ -140,7 +127,9 @@ class _OpenShard:
             merge_sorts(self.sorts),
             np.concatenate(self.tokens),
             np.concatenate(self.rows_per_document),
-            parse_timestamps(self.times) if is_wiki else np.fromiter(self.times, object),
+            parse_timestamps(self.times)
+            if is_wiki
+            else np.fromiter(map(spelt, self.times), object),
             np.array(self.versions, np.int64).reshape(-1, 2),
         )
 

@@ -20,7 +20,7 @@ from topicmill.sources.ranges import text_size
 from topicmill.sources.text_files import unpacked_name
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
-from topicmill.store.output import digest
+from topicmill.store.manifests import digest
 
 # What file systems call the things that change when a file does.
 _VERSION_KEYS = ("mtime", "ETag", "etag", "LastModified", "Last-Modified", "generation", "modify")
@@ -115,7 +115,7 @@ def find_files(pattern: str, encoding: str | None = None) -> list[SourceFile]:
             str(next((info[key] for key in _VERSION_KEYS if key in info), info.get("created"))),
             encoding,
         )
-        for path, info in sorted(found.items(), key=lambda item: _natural(item[0]))
+        for path, info in sorted(found.items(), key=lambda item: natural_order(item[0]))
         if info.get("type") != "directory" and not (info.get("islink") and place.fs.isdir(path))
     ]
     if not files:
@@ -136,7 +136,7 @@ def _documents_below(folder: str, found: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _natural(path: str) -> list[Any]:
+def natural_order(path: str) -> list[Any]:
     return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]{1,18})", path))]
 
 

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from topicmill.corpus.counting import Counting, ShardSummary, count_part
+from topicmill.corpus.counting import Counting, count_part
 from topicmill.corpus.metadata import kind_of, merge_sorts
 from topicmill.corpus.origin import Origin
-from topicmill.corpus.tasks import run_tasks
+from topicmill.corpus.summaries import ShardSummary, as_entry, from_entry
+from topicmill.corpus.tasks import Resumption, run_tasks
 from topicmill.errors import TopicmillError
 from topicmill.runtime.workers import Workers
 from topicmill.sources.dates import parse_times, parse_timestamps
@@ -20,6 +21,8 @@ from topicmill.sources.parts import Notes
 from topicmill.store.arrays import open_group
 from topicmill.store.corpus import Corpus
 from topicmill.store.corpus_unpruned import UNPRUNED, Census, Shard
+from topicmill.store.journal import Journal
+from topicmill.store.location import Location
 from topicmill_kernels.spans import Positions, offsets_of
 
 
@@ -62,7 +65,9 @@ class Unpruned:
         ]
 
 
-def read_source(origin: Origin, plan: Plan, counting: Counting, workers: Workers) -> Unpruned:
+def read_source(
+    origin: Origin, plan: Plan, counting: Counting, workers: Workers, journal: Journal | None = None
+) -> Unpruned:
     _create_groups(counting.corpus)
     results = run_tasks(
         workers,
@@ -70,6 +75,7 @@ def read_source(origin: Origin, plan: Plan, counting: Counting, workers: Workers
         partial(count_part, counting),
         list(enumerate(plan.parts)),
         [part.size / 1e6 for part in plan.parts],
+        Resumption(journal, as_entry, from_entry) if journal else None,
     )
     shards = [shard for summaries, _ in results for shard in summaries]
     notes = Notes()
@@ -123,6 +129,7 @@ def read_source(origin: Origin, plan: Plan, counting: Counting, workers: Workers
 
 def _create_groups(corpus: str) -> None:
     """Workers write below these, and would race to create them."""
+    (Location(corpus) / UNPRUNED / "terms").remove()  # an interrupted run's may be other partitions
     for name in (UNPRUNED, f"{UNPRUNED}/shards", f"{UNPRUNED}/terms"):
         open_group(f"{corpus}/{name}", writable=True)
 

@@ -46,7 +46,4 @@ def read_spills(corpus: str, wanted: Sequence[tuple[str, int, int]]) -> list[Str
 
 
 def remove_spills(corpus: str) -> None:
-    folder = Location(corpus) / SCRATCH
-    folder.fs.invalidate_cache()
-    if folder.fs.exists(folder.path):
-        folder.fs.rm(folder.path, recursive=True)
+    (Location(corpus) / SCRATCH).remove()

@@ -1,14 +1,40 @@
-"""Run one step's tasks, showing progress."""
+"""Run one step's tasks, showing progress, and skipping those that a journal has."""
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, cast
 
-from topicmill.runtime.progress import progress
+from topicmill.runtime.progress import log, progress
+from topicmill.runtime.stopping import stop_if_requested
 from topicmill.runtime.workers import Item, Result, Workers
+from topicmill.store.journal import Entry, Journal
 
-_ROUNDS_BETWEEN_REPORTS = 8
+if TYPE_CHECKING:
+    from topicmill.runtime.remote import RemoteCluster
+
 _current = threading.local()
+
+
+@dataclass(frozen=True)
+class Resumption(Generic[Result]):
+    """Where tasks' results are kept, and how they become arrays and results again."""
+
+    journal: Journal
+    pack: Callable[[Result], Entry]
+    unpack: Callable[[Entry], Result]
+
+    def results(self, n_tasks: int) -> dict[int, Result]:
+        names = set(self.journal.entries())
+        entries = {i: self.journal.read(str(i)) for i in range(n_tasks) if str(i) in names}
+        return {i: self.unpack(entry) for i, entry in entries.items() if entry is not None}
+
+    def run(self, function: Callable[[Any], Result], numbered: tuple[int, Any]) -> Result:
+        result = function(numbered[1])
+        if not is_abandoned():  # or else it may have been cut short
+            self.journal.write(str(numbered[0]), self.pack(result))
+        return result
 
 
 def is_abandoned() -> bool:
@@ -23,22 +49,29 @@ def run_tasks(
     function: Callable[[Item], Result],
     items: Sequence[Item],
     megabytes: Sequence[float] | None = None,
+    resumption: Resumption[Result] | None = None,
 ) -> list[Result]:
     """As `workers.map`. Progress is in `megabytes` of each item, or else in items."""
-    weights = megabytes or [1] * len(items)
+    results = resumption.results(len(items)) if resumption else {}
+    if results:
+        log.info("%s: resuming, with %d of %d parts done", label, len(results), len(items))
+    left = [i for i in range(len(items)) if i not in results]
+    weights = [megabytes[i] if megabytes else 1 for i in left]
+    tasks: list[Any] = [(i, items[i]) if resumption else items[i] for i in left]
+    task: Any = partial(resumption.run, function) if resumption else function
     with progress(label, sum(weights), "MB" if megabytes else "parts") as advance:
         if workers.shares_memory:
-            watched = _Watched(function, advance)
+            watched = _Watched(task, advance)
             try:
-                return workers.map(watched, zip(items, weights, strict=True))
+                found = workers.map(watched, zip(tasks, weights, strict=True))
             finally:
                 watched.stop()
-        results: list[Result] = []
-        step = _ROUNDS_BETWEEN_REPORTS * workers.count
-        for start in range(0, len(items), step):
-            results += workers.map(function, items[start : start + step])
-            advance(sum(weights[start : start + step]))
-        return results
+        else:
+            found = [None] * len(tasks)
+            for i, found[i] in cast("RemoteCluster", workers).as_finished(task, tasks):
+                advance(weights[i])
+    results.update(zip(left, found, strict=True))
+    return [results[i] for i in range(len(items))]
 
 
 class _Watched:
@@ -56,6 +89,7 @@ class _Watched:
             self._running += 1
         _current.step, succeeded = self, False
         try:
+            stop_if_requested()
             result = self._function(weighted[0])
             succeeded = True
             return result

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from topicmill.errors import TopicmillError
-from topicmill.store.output import PathLike
+from topicmill.store.manifests import PathLike
 from topicmill.store.single_files import ending_of, writing
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.

@@ -17,7 +17,7 @@ from topicmill.analysis.explorer import Explorer, explore
 from topicmill.errors import TopicmillError
 from topicmill.report import page_facts, page_topics
 from topicmill.store.location import Location
-from topicmill.store.output import PathLike, digest, read_manifest, stage_or_self, stage_path
+from topicmill.store.manifests import PathLike, digest, read_manifest, stage_or_self, stage_path
 from topicmill.store.single_files import ending_of, writing
 
 _ASSETS = files("topicmill.report") / "assets"
@@ -29,7 +29,8 @@ def write_report(source: Any, output: PathLike | None = None, *, corpus: Any = N
     """Write the report of a run's folder, or of one model, unless it is current. Gives its path."""
     main = explore(source, corpus)
     given = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    run = given if given and stage_or_self(given, "lda") != given else None
+    lda = given and stage_or_self(given, "lda")
+    run = lda.rpartition("/")[0] if lda and lda != given else None
     if output is None and main.path is None:
         raise TopicmillError("this model is not stored, so name the report's file.")
     path = os.fspath(output or default_path(run, main.path or ""))
@@ -57,7 +58,9 @@ def default_path(run: str | None, model: str) -> str:
 def recipe_of(path: str) -> str | None:
     """What the report at `path` was made from, if there is one."""
     place = Location(path)
-    found = place.fs.isfile(place.path) and _RECIPE.search(place.fs.cat_file(place.path, 0, 500))
+    found = place.fs.isfile(place.path) and _RECIPE.search(
+        place.fs.cat_file(place.path, start=0, end=500)
+    )
     return found[1].decode() if found else None
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from topicmill.analysis.evaluation import held_out_perplexity
 from topicmill.analysis.explorer import Explorer
 from topicmill.store.corpus import Corpus
-from topicmill.store.output import read_manifest
+from topicmill.store.manifests import read_manifest
 
 _CURVE_POINTS, _LENGTH_BINS = 300, 40
 _LIBRARIES = "topicmill", "numpy", "numba", "dask", "zarr"

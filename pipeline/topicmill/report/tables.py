@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from topicmill.errors import TopicmillError
-from topicmill.store.output import PathLike
+from topicmill.store.manifests import PathLike
 from topicmill.store.single_files import ending_of, writing
 
 Block = Mapping[str, Any]  # columns by name, as arrays or lists

@@ -43,7 +43,7 @@ def parse_timestamps(stamps: Sequence[str]) -> NDArray[np.datetime64]:
 def parse_times(values: Sequence[Any], column: str, order: str | None) -> NDArray[Any]:
     """datetime64[s] with NaT, or float64 with NaN if the values are numbers and not dates."""
     places: dict[str, int] = {}
-    which = np.fromiter((places.setdefault(_spelt(v), len(places)) for v in values), np.int64)
+    which = np.fromiter((places.setdefault(spelt(v), len(places)) for v in values), np.int64)
     spellings = list(places)
 
     def fault(spelling: str, cause: str) -> TopicmillError:
@@ -65,7 +65,7 @@ def parse_times(values: Sequence[Any], column: str, order: str | None) -> NDArra
     return np.array(seconds, "datetime64[s]")[which]
 
 
-def _spelt(value: Any) -> str:
+def spelt(value: Any) -> str:
     if isinstance(value, date):
         return value.isoformat()
     text = "" if value is None else " ".join(str(value).split())

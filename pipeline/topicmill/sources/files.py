@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from fsspec import AbstractFileSystem
 
-from topicmill.errors import TopicmillError
+from topicmill.errors import Interrupted, TopicmillError
 from topicmill.sources.parts import LONGEST_RECORD
 
 if sys.version_info >= (3, 14):
@@ -63,7 +63,7 @@ class SourceFile:
         """Stored bytes."""
         stop = min(stop, self.size)
         with reaching(self.name):
-            data = self.fs.cat_file(self.path, start, stop) if start < stop else b""
+            data = self.fs.cat_file(self.path, start=start, end=stop) if start < stop else b""
         if len(data) != max(0, stop - start):
             raise TopicmillError(f"{self.name} changed size while it was read, at byte {start:,}.")
         return data
@@ -162,7 +162,7 @@ def reaching(name: str) -> Iterator[None]:
     except Exception as error:
         cause = getattr(error, "strerror", None) or type(error).__name__
         status = f" {status}" if (status := getattr(error, "status", None)) else ""
-        raise TopicmillError(f"{name} cannot be read: {cause}{status}.") from None
+        raise Interrupted(f"{name} cannot be read: {cause}{status}.") from None
 
 
 @lru_cache(maxsize=2)  # not on the file, with which it would be sent to every worker

@@ -11,7 +11,7 @@ from topicmill.sources.parts import BATCH_BYTES, LONGEST_RECORD, Notes
 
 # Of text. Larger parts repeat fewer words between them; smaller ones need less memory.
 SMALLEST_PART, LARGEST_PART = 2 << 20, 96 << 20
-_COMPRESSION_RATIO = 4
+COMPRESSION_RATIO = 4
 _SHRINK_FROM = 16 << 20
 
 
@@ -120,7 +120,7 @@ class ByteRange:
 def text_size(file: SourceFile) -> int:
     """An estimate, from the name alone."""
     is_packed = file.path.lower().endswith((".bz2", ".gz", ".xz", ".zst"))
-    return file.size * (_COMPRESSION_RATIO if is_packed else 1)
+    return file.size * (COMPRESSION_RATIO if is_packed else 1)
 
 
 def part_count(size: int, workers: int) -> int:

@@ -1,5 +1,6 @@
 """Zarr 3 arrays in which damage is an error: every chunk is written, and has a checksum."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -8,26 +9,51 @@ from typing import Any
 import numpy as np
 import zarr
 from numpy.typing import DTypeLike, NDArray
+from zarr.abc.buffer import Buffer
 from zarr.abc.store import Store
 from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
 from topicmill.errors import TopicmillError
-from topicmill.store.location import Location
+from topicmill.store.location import Location, storage_options
+from topicmill.store.manifests import KEY, ROOT, digest
 
 _CHUNK_ELEMENTS = 1 << 20
 _CHUNK_STRINGS = 1 << 16
+_SIGNATURE, _SIGNATURE_LENGTH = "topicmill-checksum", 16
 _CHUNK_KEY = re.compile(r"(^|/)c(/\d+)+$")
 
 
-class _EveryChunk(WrapperStore[Store]):
-    """Zarr reads a missing chunk as zeros; here it is an error."""
+class _Signing(WrapperStore[Store]):
+    """Gives the metadata of each array and group a checksum, as an attribute."""
+
+    async def set(self, key: str, value: Buffer) -> None:
+        if key.endswith(ROOT) and KEY not in (node := _unsigned(value)[0])["attributes"]:
+            node["attributes"][_SIGNATURE] = digest(node)[:_SIGNATURE_LENGTH]
+            value = type(value).from_bytes(json.dumps(node).encode())
+        await super().set(key, value)
+
+
+class _Checking(WrapperStore[Store]):
+    """Zarr reads a missing chunk as zeros, and trusts metadata; here both are checked."""
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
         value = await super().get(key, prototype, byte_range)
         if value is None and _CHUNK_KEY.search(key):
             raise ValueError(f"chunk {key} is missing")
+        if value is not None and key.endswith(ROOT):
+            try:
+                node, signature = _unsigned(value)
+            except ValueError:
+                raise damaged(self, f"{key} is not JSON") from None
+            if signature not in (None, digest(node)[:_SIGNATURE_LENGTH]):
+                raise damaged(self, f"{key} fails its checksum")
         return value
+
+
+def _unsigned(metadata: Buffer) -> tuple[dict[str, Any], str | None]:
+    node = json.loads(metadata.to_bytes())
+    return node, node.setdefault("attributes", {}).pop(_SIGNATURE, None)
 
 
 def open_group(path: str, *, writable: bool = False) -> zarr.Group:
@@ -37,10 +63,15 @@ def open_group(path: str, *, writable: bool = False) -> zarr.Group:
     if place.is_local:
         store = LocalStore(place.path, read_only=not writable)
     else:
-        store = FsspecStore.from_url(path, read_only=not writable)
+        store = FsspecStore.from_url(place.url, storage_options(place.url), read_only=not writable)
     if writable:
-        return zarr.open_group(store, mode="a", zarr_format=3, use_consolidated=False)
-    return zarr.open_group(_EveryChunk(store), mode="r", zarr_format=3, use_consolidated=False)
+        return zarr.open_group(_Signing(store), mode="a", zarr_format=3, use_consolidated=False)
+    try:
+        return zarr.open_group(_Checking(store), mode="r", zarr_format=3, use_consolidated=False)
+    except TopicmillError:
+        raise
+    except (FileNotFoundError, KeyError, TypeError, ValueError):
+        raise damaged(store, f"its {ROOT} is missing or unreadable") from None
 
 
 def create_array(
@@ -50,6 +81,7 @@ def create_array(
     dtype: DTypeLike,
     chunks: tuple[int, ...] | None = None,
     blosc: tuple[Any, int] | None = None,
+    shuffle: Any = "shuffle",
 ) -> zarr.Array:
     """Create an array, by default chunked along its first axis. `dtype=str` is UTF-8 text.
 
@@ -63,7 +95,7 @@ def create_array(
     else:  # the low bytes of floats are noise, which zstd spends long on for nothing
         codec: Any
         codec, level = blosc or ("lz4" if np.dtype(dtype).kind == "f" else "zstd", 3)
-        compressor = BloscCodec(cname=codec, clevel=level, shuffle="shuffle")
+        compressor = BloscCodec(cname=codec, clevel=level, shuffle=shuffle)
     return group.create_array(
         name,
         shape=shape,
@@ -103,7 +135,7 @@ def read(array: zarr.Array, selection: Any = ...) -> NDArray[Any]:
 def open_array(group: zarr.Group, name: str) -> zarr.Array:
     try:
         array = group[name]
-    except (KeyError, ValueError):
+    except (KeyError, TypeError, ValueError):
         raise damaged(group.store, f"the array {name} is missing or unreadable") from None
     assert isinstance(array, zarr.Array)
     return array

@@ -9,7 +9,7 @@ from typing import Any
 
 from topicmill.errors import TopicmillError
 from topicmill.store.location import Location
-from topicmill.store.output import FORMAT_VERSION, read_manifest
+from topicmill.store.manifests import FORMAT_VERSION, read_manifest
 from topicmill.store.single_files import writing
 
 NAMES = "topic-names.json"

@@ -1,5 +1,7 @@
 """A stored corpus. docs/corpus-format.md describes what is on disk."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,15 +15,16 @@ from topicmill.store.arrays import open_group, read_array
 from topicmill.store.corpus_entries import Entries
 from topicmill.store.corpus_lexicon import Lexicon
 from topicmill.store.location import Location
+from topicmill.store.manifests import PathLike, Watch, read_manifest
 from topicmill.store.notebook import html_table
-from topicmill.store.output import PathLike, read_manifest
 from topicmill.store.split import Split
-from topicmill.store.weights import inverse_frequencies, tfidf_matrix
+from topicmill.store.weights import inverse_frequencies
 
 if TYPE_CHECKING:
     import pandas as pd
 
 KIND = "corpus"
+_ENTRIES_IN_TASK = 1 << 18
 
 
 def open_corpus(path: PathLike) -> "Corpus":
@@ -79,29 +82,31 @@ class Corpus:
 
     @cached_property
     def vocabulary(self) -> list[str]:
-        return read_array(self.group, "lexicon/forms").tolist()
+        return self._read("lexicon/forms").tolist()
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        return Lexicon.read(self.group)
+        with self._watch:
+            return Lexicon.read(self.group)
 
     @cached_property
     def document_frequencies(self) -> NDArray[np.int64]:
-        return read_array(self.group, "terms/documents")
+        return self._read("terms/documents")
 
     @cached_property
     def term_counts(self) -> NDArray[np.int64]:
-        return read_array(self.group, "terms/tokens")
+        return self._read("terms/tokens")
 
     @cached_property
     def indptr(self) -> NDArray[np.int64]:
-        return read_array(self.group, "X/indptr")
+        return self._read("X/indptr")
 
     def rows(self, start: int, stop: int) -> sparse.csr_matrix:
         """Rows start to stop - 1, with int32 counts and sorted terms."""
         start, stop, _ = slice(start, stop).indices(len(self))
         indptr = self.indptr[start : max(start, stop) + 1]
-        entries = (array.read(int(indptr[0]), int(indptr[-1])) for array in self._entries)
+        with self._watch:
+            entries = [array.read(int(indptr[0]), int(indptr[-1])) for array in self._entries]
         matrix = sparse.csr_matrix(
             (*entries, indptr - indptr[0]),
             shape=(len(indptr) - 1, self.shape[1]),
@@ -115,8 +120,21 @@ class Corpus:
 
     def tfidf(self) -> sparse.csr_matrix:
         """The whole matrix in memory, weighted as (1 + log f) * log(N / df)."""
+        from topicmill_kernels.weights import weigh
+
         idf = inverse_frequencies(self.document_frequencies, len(self))
-        return tfidf_matrix(self.to_scipy(), idf)
+        terms, weights = np.empty(self.indptr[-1], np.int32), np.empty(self.indptr[-1])
+
+        def fill(part: slice) -> None:
+            counts, terms[part] = (array.read(part.start, part.stop) for array in self._entries)
+            weigh(terms[part], counts, idf, weights[part])
+
+        step, total = _ENTRIES_IN_TASK, len(terms)
+        with self._watch, ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(fill, (slice(i, min(i + step, total)) for i in range(0, total, step))))
+        matrix = sparse.csr_matrix((weights, terms, self.indptr.copy()), shape=self.shape)
+        matrix.has_canonical_format = True
+        return matrix
 
     @property
     def time_kind(self) -> str | None:
@@ -141,7 +159,7 @@ class Corpus:
                 f"{self} has no column {name!r}. It has {', '.join(self.columns)}."
             )
         column = self.manifest["columns"][self.columns.index(name)]
-        values = read_array(self.group, f"documents/{column['array']}", rows)
+        values = self._read(f"documents/{column['array']}", rows)
         return values.view("datetime64[s]") if column["kind"] == "date" else values
 
     @cached_property
@@ -156,6 +174,14 @@ class Corpus:
                 for name, data in columns.items()
             }
         )
+
+    def _read(self, name: str, selection: Any = ...) -> NDArray[Any]:
+        with self._watch:
+            return read_array(self.group, name, selection)
+
+    @cached_property
+    def _watch(self) -> Watch:
+        return Watch(self.path, self.manifest, "fingerprint")
 
     @cached_property
     def _entries(self) -> tuple[Entries, Entries]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import zarr
 
-from topicmill.store.arrays import read_array, write_array
+from topicmill.store.arrays import damaged, read_array, write_array
 
 _LISTS = ("forms", "keys", "stop_words", "phrases")
 
@@ -48,7 +48,10 @@ class Lexicon:
             for name in _LISTS
             if name != "keys"
         }
-        attributes = group["lexicon"].attrs
+        try:
+            attributes = group["lexicon"].attrs
+        except (KeyError, TypeError):
+            raise damaged(group.store, "the lexicon's settings are missing") from None
         stem = bool(attributes["stem"])
         keys = tuple(read_array(group, "lexicon/keys").tolist()) if stem else lists["forms"]
         return cls(str(attributes["language"]), stem, keys=keys, **lists)

@@ -2,25 +2,29 @@
 
 import os
 import re
+from contextlib import suppress
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from topicmill.errors import TopicmillError
+from topicmill.errors import TopicmillError, without_credentials
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
+CURRENT = "current"  # a link on a disk; elsewhere, a file that holds what the link would
+UNFINISHED = ".partial"
+_THROUGH_CURRENT = re.compile(rf"(.*/|){CURRENT}(/.*|)", re.DOTALL)
+_POINTER = re.compile(rb"releases/[\w.-]+")
+_OBJECT_STORES = ("s3://", "s3a://", "gs://", "gcs://")
 
 
 class Location:
-    """The file system that holds `url`, and the path there. It prints without credentials."""
+    """The file system that holds `url`, and the path there. It prints without credentials.
+
+    A path through a refresh's "current" is fixed to the release that it leads to now.
+    """
 
     def __init__(self, url: str | os.PathLike[str]) -> None:
-        self._given = os.fspath(url).rstrip("/") or os.fspath(url)
-        try:
-            self.fs, path = fsspec.core.url_to_fs(self._given)
-        except (ImportError, ValueError) as error:
-            raise TopicmillError(f"{self} cannot be opened: {error}") from None
-        self.path: str = path.rstrip("/") or path
+        self._given = _pinned(os.fspath(url).rstrip("/") or os.fspath(url))
+        self.fs, self.path = _opened(self._given)
         self.is_local = isinstance(self.fs, LocalFileSystem)
         # Absolute, because a worker has its own current folder.
         self.url = self.path if self.is_local else self._given
@@ -34,4 +38,87 @@ class Location:
     @staticmethod
     def shown(url: str) -> str:
         """`url` without its user, password or query, any of which may be a secret."""
-        return _CREDENTIALS.sub("", url).partition("?")[0] if "://" in url else url
+        return without_credentials(url).partition("?")[0] if "://" in url else url
+
+    def beside(self, pattern: str) -> "Location":
+        """In the same folder, with this one's name in place of the pattern's {}."""
+        folder, _, name = self.url.rpartition("/")
+        return Location(f"{folder}/{pattern.format(name)}")
+
+    def exists(self) -> bool:
+        return self.fs.exists(self.path)
+
+    def names(self) -> list[str]:
+        """What is in this folder, if it is there."""
+        try:
+            paths = self.fs.ls(self.path, detail=False)
+        except FileNotFoundError:
+            return []
+        return sorted(path.rstrip("/").rpartition("/")[2] for path in paths if path != self.path)
+
+    def read(self) -> bytes | None:
+        try:
+            return self.fs.cat_file(self.path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write(self, content: bytes) -> None:
+        """Whole or not at all. There must be no other writer."""
+        if not self.is_local:
+            self.fs.pipe_file(self.path, content)
+            return
+        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        try:
+            with open(self.path + UNFINISHED, "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(self.path + UNFINISHED, self.path)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(self.path + UNFINISHED)
+
+    def remove(self) -> None:
+        if self.exists():
+            self.fs.rm(self.path, recursive=True)
+
+
+def storage_options(url: str) -> dict[str, bool]:
+    """An object store's cache of listings would hide what other processes write."""
+    return {"use_listings_cache": False} if url.startswith(_OBJECT_STORES) else {}
+
+
+def pointed_at(folder: str) -> str | None:
+    """Where the "current" in `folder` leads, relative to it."""
+    fs, path = _opened(f"{folder}{CURRENT}")
+    if isinstance(fs, LocalFileSystem):
+        target = os.fsencode(os.readlink(path)) if os.path.islink(path) else b""
+    else:
+        target = fs.cat_file(path, start=0, end=200) if fs.isfile(path) else b""
+    return target.decode() if _POINTER.fullmatch(target) else None
+
+
+def point(folder: str, target: str) -> None:
+    """Move the "current" in `folder`, in one step."""
+    fs, path = _opened(f"{folder}{CURRENT}")
+    if not isinstance(fs, LocalFileSystem):
+        fs.pipe_file(path, target.encode())
+        return
+    with suppress(FileNotFoundError):
+        os.unlink(path + UNFINISHED)
+    os.symlink(target, path + UNFINISHED)
+    os.replace(path + UNFINISHED, path)
+
+
+def _pinned(url: str) -> str:
+    found = None if url.startswith(("http://", "https://")) else _THROUGH_CURRENT.fullmatch(url)
+    target = found and not found[1].endswith("://") and pointed_at(found[1])
+    return f"{found[1]}{target}{found[2]}" if found and target else url
+
+
+def _opened(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    try:
+        fs, path = fsspec.core.url_to_fs(url, **storage_options(url))
+    except (ImportError, ValueError) as error:
+        raise TopicmillError(f"{Location.shown(url)} cannot be opened: {error}") from None
+    return fs, path.rstrip("/") or path

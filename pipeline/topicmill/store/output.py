@@ -6,28 +6,33 @@ if not is_finished(path, "corpus", recipe, overwrite=overwrite):
         draft.details.update(...)
 """
 
-import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-import locket
 import zarr
 
-from topicmill.errors import TopicmillError
+from topicmill.errors import Interrupted, TopicmillError
 from topicmill.store.arrays import open_group
-from topicmill.store.location import Location
+from topicmill.store.journal import JOURNAL, Journal
+from topicmill.store.location import UNFINISHED, Location
+from topicmill.store.locks import sole_writer
+from topicmill.store.manifests import (
+    FORMAT_VERSION,
+    ROOT,
+    Manifest,
+    PathLike,
+    digest,
+    find_manifest,
+    put_manifest,
+)
 
-FORMAT_VERSION = 1
-_ROOT = "zarr.json"
-_KEY = "topicmill"
-
-PathLike = str | os.PathLike[str]
+_OWN = (ROOT, ROOT + UNFINISHED)
 
 
 @dataclass(frozen=True)
@@ -38,169 +43,149 @@ class Draft:
     group: zarr.Group
     details: dict[str, Any] = field(default_factory=dict)
 
-
-def digest(value: Any) -> str:
-    """The SHA-256 of a JSON value."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
-def read_manifest(path: PathLike, kind: str | None = None) -> dict[str, Any]:
-    """The manifest of a finished output, which must be a `kind` if that is given."""
-    place = Location(path)
-    manifest = _find(place)
-    if manifest is None:
-        cause = "holds no topicmill corpus or model" if place.fs.exists(place.path) else "is absent"
-        raise TopicmillError(f"{place} {cause}. Check the path.")
-    if not manifest["complete"]:
-        raise TopicmillError(f"{place} is unfinished. Run the command that makes it again.")
-    if kind and manifest["kind"] != kind:
-        raise TopicmillError(f"{place} is a {manifest['kind']}, and a {kind} is needed here.")
-    return manifest
-
-
-def stage_path(folder: str, stage: str) -> str:
-    """Where a run keeps a stage's output."""
-    return f"{folder.rstrip('/')}/{stage}.zarr"
-
-
-def stage_or_self(path: str, stage: str) -> str:
-    """That stage, if `path` is the folder of a run; or else `path`."""
-    return stage_path(path, stage) if is_output(stage_path(path, stage)) else path
-
-
-def is_output(path: str) -> bool:
-    place = Location(path)
-    return place.fs.exists(f"{place.path}/{_ROOT}")
+    @property
+    def journal(self) -> Journal:
+        return Journal(self.url)
 
 
 def is_finished(path: PathLike, kind: str, recipe: Mapping[str, Any], *, overwrite: bool) -> bool:
     """Whether `path` already holds the result of `recipe`; an error if it may not be written."""
-    place = Location(path)
-    manifest = _ours(place, kind)
-    if manifest is None or not manifest["complete"]:
+    made_by = finished_recipe(path, kind)
+    if made_by is None:
         return False
-    changed = _differences(manifest["recipe"], json.loads(json.dumps(recipe)))
+    changed = differences(made_by, recipe)
     if changed and not overwrite:
         raise TopicmillError(
-            f"{place} holds a finished {kind} made with another {', '.join(changed)}.\n"
+            f"{Location(path)} holds a finished {kind} made with another {', '.join(changed)}.\n"
             "Pass --overwrite to replace it, or choose another output."
         )
     return not changed
 
 
-@contextmanager
-def drafting(path: PathLike, kind: str, recipe: Mapping[str, Any]) -> Iterator[Draft]:
-    """Write an output. One that it replaces stays whole until the new one is."""
+def finished_recipe(path: PathLike, kind: str) -> dict[str, Any] | None:
+    """How the output at `path` was made, if it is finished. A cut-off replacement is completed."""
     target = Location(path)
-    with _sole_writer(target):
-        existing = _ours(target, kind)
-        replacing = existing is not None and existing["complete"]
-        place = Location(f"{target.url}.partial") if replacing else target
-        _ours(place, kind)
-        head = {"kind": kind, "format_version": FORMAT_VERSION}
-        _put(place, head | {"complete": False})
-        _empty(place)
+    if (find_manifest(_successor(target)) or {}).get("complete"):
+        with sole_writer(target):
+            _settle(target, kind)
+    manifest = _ours(target, kind)
+    return manifest["recipe"] if manifest and manifest["complete"] else None
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """Name what changed in a recipe. A setting that only one release knows is no change."""
+    names: list[str] = []
+    new = json.loads(json.dumps(new))
+    for key in (key for key in new if key in old and old[key] != new[key]):
+        nested = key == "settings" and isinstance(old[key], dict) and isinstance(new[key], dict)
+        names += differences(old[key], new[key]) if nested else [key]
+    return names
+
+
+@contextmanager
+def drafting(
+    path: PathLike, kind: str, recipe: Mapping[str, Any], keep: Collection[str] = ()
+) -> Iterator[Draft]:
+    """Write an output. One that it replaces stays whole until the new one is.
+
+    The members in `keep` outlive an interruption with the journal, for the same recipe to go on.
+    """
+    target = Location(path)
+    with sole_writer(target) as confirm_lock:
+        _settle(target, kind)
+        replacing = (_ours(target, kind) or {}).get("complete")
+        place = _successor(target) if replacing else target
+        made = {"topicmill": version("topicmill"), "recipe": dict(recipe)}
+        unfinished = _head(kind) | {"draft": digest(made)}
+        if _ours(place, kind) == unfinished:
+            _empty(place, (*keep, JOURNAL))
+        else:
+            put_manifest(place, _head(kind))
+            _empty(place)
+            put_manifest(place, unfinished)
         draft = Draft(place.url, open_group(place.url, writable=True))
         try:
             yield draft
-        except BaseException:
-            with suppress(OSError):
-                place.fs.rm(place.path, recursive=True)
+        except BaseException as error:
+            is_futile = isinstance(error, TopicmillError) and not isinstance(error, Interrupted)
+            with suppress(Exception):
+                confirm_lock()
+                if is_futile or not (keep and draft.journal.entries()):
+                    _discard(place)
             raise
-        made = {"created": f"{datetime.now(UTC):%FT%TZ}", "topicmill": version("topicmill")}
-        manifest = draft.details | head | made | {"complete": True, "recipe": dict(recipe)}
-        _put(place, manifest)
-        if replacing:
-            _put(target, head | {"complete": False})
+        confirm_lock()
+        draft.journal.clear()
+        done = {"complete": True, "created": f"{datetime.now(UTC):%FT%TZ}"}
+        put_manifest(place, draft.details | _head(kind) | made | done)
+        _settle(target, kind)
+
+
+def remove_output(path: PathLike, kind: str) -> None:
+    """Remove a `kind`, and any replacement for it, so that neither is ever left half there."""
+    target = Location(path)
+    for place in _successor(target), target:
+        if _ours(place, kind):
+            put_manifest(place, _head(kind))
+        _discard(place)
+
+
+def _head(kind: str) -> Manifest:
+    return {"kind": kind, "format_version": FORMAT_VERSION, "complete": False}
+
+
+def _successor(target: Location) -> Location:
+    return target.beside("{}" + UNFINISHED)
+
+
+def _settle(target: Location, kind: str) -> None:
+    """Move a finished replacement in. Cut off at any point, this can be done again."""
+    successor = _successor(target)
+    new = find_manifest(successor)
+    if not new or not new["complete"] or new["kind"] != kind:
+        return
+    old, receiving = _ours(target, kind), _head(kind) | {"receiving": digest(new)}
+    if old and old != new:
+        if old != receiving:
+            put_manifest(target, _head(kind))
             _empty(target)
-            for name in _members(place):
-                place.fs.mv(f"{place.path}/{name}", f"{target.path}/{name}", recursive=True)
-            _put(target, manifest)
-            place.fs.rm(place.path, recursive=True)
+            put_manifest(target, receiving)
+        _move_members(successor, target)
+        put_manifest(target, new)
+    put_manifest(successor, _head(kind))
+    _discard(successor)
 
 
-def _root(place: Location) -> dict[str, Any]:
-    place.fs.invalidate_cache()
-    try:
-        return json.loads(place.fs.cat_file(f"{place.path}/{_ROOT}"))
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except ValueError:
-        raise TopicmillError(f"{place} is damaged: its {_ROOT} is not JSON.") from None
+def _move_members(source: Location, target: Location) -> None:
+    if source.is_local:
+        for name in _members(source):
+            os.rename(f"{source.path}/{name}", f"{target.path}/{name}")
+    elif files := [path for path in source.fs.find(source.path) if path != f"{source.path}/{ROOT}"]:
+        source.fs.copy(files, [target.path + path.removeprefix(source.path) for path in files])
 
 
-def _find(place: Location) -> dict[str, Any] | None:
-    manifest = _root(place).get("attributes", {}).get(_KEY)
-    if manifest is None:
-        return None
-    if manifest.get("format_version", 0) > FORMAT_VERSION:
-        raise TopicmillError(
-            f"{place} has format version {manifest['format_version']}, and this topicmill "
-            f"reads up to {FORMAT_VERSION}. Upgrade topicmill."
-        )
-    if manifest.pop("checksum", None) != digest(manifest):
-        raise TopicmillError(f"{place} is damaged: its manifest fails its checksum.")
-    return manifest
-
-
-def _ours(place: Location, kind: str) -> dict[str, Any] | None:
+def _ours(place: Location, kind: str) -> Manifest | None:
     """The manifest at a place that is free or holds a `kind`. Nothing else is ever replaced."""
-    manifest = _find(place)
-    if manifest is None and place.fs.exists(place.path):
-        if place.fs.isfile(place.path) or place.fs.ls(place.path):
+    manifest = find_manifest(place)
+    if manifest is None and place.exists():
+        if place.fs.isfile(place.path) or set(place.names()) - {ROOT + UNFINISHED}:
             raise TopicmillError(f"{place} exists and is not topicmill's. Choose another output.")
     elif manifest is not None and manifest["kind"] != kind:
         raise TopicmillError(f"{place} holds a {manifest['kind']}. Choose another output.")
     return manifest
 
 
-def _put(place: Location, manifest: dict[str, Any]) -> None:
-    plain = json.loads(json.dumps(manifest, allow_nan=False))
-    group = open_group(place.url, writable=True) if _root(place) else None
-    signed = {_KEY: plain | {"checksum": digest(plain)}}
-    if group is None:
-        zarr.create_group(place.url, zarr_format=3, attributes=signed)
-    else:
-        group.update_attributes(signed)
-
-
 def _members(place: Location) -> list[str]:
-    place.fs.invalidate_cache()
-    names = (path.rstrip("/").rpartition("/")[2] for path in place.fs.ls(place.path, detail=False))
-    return [name for name in names if name != _ROOT]
+    return [name for name in place.names() if name not in _OWN]
 
 
-def _empty(place: Location) -> None:
+def _empty(place: Location, but: Collection[str] = ()) -> None:
     for name in _members(place):
-        place.fs.rm(f"{place.path}/{name}", recursive=True)
+        if name not in but:
+            (place / name).remove()
 
 
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    """Name what changed. A setting that only one release knows is no change."""
-    names = []
-    for key in (key for key in new if key in old and old[key] != new[key]):
-        nested = key == "settings" and isinstance(old[key], dict) and isinstance(new[key], dict)
-        names += _differences(old[key], new[key]) if nested else [key]
-    return names
-
-
-@contextmanager
-def _sole_writer(place: Location) -> Iterator[None]:
-    """Refuse a second writer on a local disk. The system frees the lock of one that dies."""
-    if not place.is_local:
-        yield
-        return
-    folder, name = os.path.split(place.path)
-    os.makedirs(folder, exist_ok=True)
-    lock_path = os.path.join(folder, f".{name}.lock")
-    lock = locket.lock_file(lock_path, timeout=0)
-    try:
-        lock.acquire()
-    except locket.LockError:
-        raise TopicmillError(f"another process is writing {place}. Let it finish.") from None
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            os.unlink(lock_path)
-        lock.release()
+def _discard(place: Location) -> None:
+    """The manifest goes last, since it is what says that the rest is ours."""
+    (place / JOURNAL).remove()
+    _empty(place)
+    place.remove()

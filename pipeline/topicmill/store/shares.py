@@ -7,6 +7,7 @@ import zarr
 from numpy.typing import NDArray
 
 from topicmill.store.arrays import open_array, open_group, read, read_array
+from topicmill.store.manifests import Watch, read_manifest
 
 KIND = "set of document shares"
 TOP_DOCUMENTS = 20
@@ -17,6 +18,7 @@ class StoredShares:
 
     def __init__(self, path: str) -> None:
         self.path, self._group = path, open_group(path)
+        self._watch = Watch(path, read_manifest(path, KIND), "recipe")
         self.array: zarr.Array = open_array(self._group, "shares")
 
     def __len__(self) -> int:
@@ -29,13 +31,16 @@ class StoredShares:
         return [slice(i, min(i + step, len(self))) for i in range(0, len(self), step)]
 
     def __getitem__(self, rows: object) -> NDArray[np.float32]:
-        return read(self.array, rows)
+        with self._watch:
+            return read(self.array, rows)
 
     @cached_property
     def top_rows(self) -> NDArray[np.int64]:
         """Each topic's most typical documents, best first: (K, up to 20), padded with -1."""
-        return read_array(self._group, "top/rows")
+        with self._watch:
+            return read_array(self._group, "top/rows")
 
     @cached_property
     def top_shares(self) -> NDArray[np.float32]:
-        return read_array(self._group, "top/shares")
+        with self._watch:
+            return read_array(self._group, "top/shares")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from topicmill.errors import TopicmillError
 from topicmill.store.location import Location
-from topicmill.store.output import PathLike
+from topicmill.store.manifests import PathLike
 
 
 def ending_of(path: PathLike) -> str:
