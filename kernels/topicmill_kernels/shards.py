@@ -124,6 +124,14 @@ def link(rows: Ints, row_tokens: Offsets, first_slot: int, block: Block) -> None
         block.tokens[row] += row_tokens[i]
 
 
+@kernel
+def add_rows(counts: Ints, places: Ints, out: Ints) -> None:
+    """Add each row of `counts` to that row of `out` which `places` gives."""
+    for i in range(len(places)):
+        for k in range(0, out.shape[1], WIDTH):
+            store(out, (places[i], k), add_wholes(load(out, (places[i], k)), load(counts, (i, k))))
+
+
 @inline
 def _merged(block: Block, row: int, k: int) -> Lanes:
     slot = block.first[row]

@@ -6,7 +6,7 @@ from distributed import get_task_stream
 
 import planted
 from topicmill import CTM, DTM, HDP, LDA, LSA, PLSA, GibbsLDA, open_model
-from topicmill.models import checkpoints, documents, driver
+from topicmill.models import checkpoints, documents, reducing
 from topicmill.runtime.workers import Threads, using
 from topicmill.settings.models import KINDS
 from topicmill.workflows.training import Training, train_one
@@ -26,7 +26,7 @@ ESTIMATORS = {
 
 @pytest.fixture(autouse=True)
 def shard_even_small_batches(monkeypatch):
-    monkeypatch.setattr(driver, "_LEAST_WORK", 1)
+    monkeypatch.setattr(reducing, "_LEAST_WORK", 1)
     monkeypatch.setattr("topicmill.models.counts._LEAST_WORK", 1)
 
 

@@ -5,7 +5,7 @@ import threading
 
 import psutil
 import pytest
-from distributed import get_worker
+from distributed import Client, Security, get_worker
 
 from topicmill.runtime import progress
 from topicmill.runtime.cluster import cluster, run_chain
@@ -20,6 +20,14 @@ def test_an_embedded_cluster_is_on_loopback_only(processes):
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         sockets = [socket for process in family for socket in process.net_connections()]
     assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+
+
+def test_an_embedded_cluster_refuses_a_client_without_its_key():
+    with cluster(ComputeSettings(workers=1), processes=False) as workers:
+        address = workers.client.scheduler.address
+        assert address.startswith("tls://")
+        with pytest.raises((OSError, RuntimeError)):
+            Client(address, security=Security.temporary(), timeout=1, set_as_default=False)
 
 
 def note_where_it_runs(file, name):

@@ -31,13 +31,13 @@ _TABLES = 6
 
 @dataclass(frozen=True)
 class GibbsParameters:
-    sampler: Sampler
+    topics: Sampler
     stream: int
 
     def e_step(self, shard: Shard, tally: Tally, *own: NDArray[np.int16]) -> Offsets:
-        tables = np.zeros(len(self.sampler.alpha), np.int64)
+        tables = np.zeros(len(self.topics.alpha), np.int64)
         stream = self.stream + shard.needs.documents.start
-        resample(shard.csr, self.sampler, stream, own[0], tally.counts, tables)
+        resample(shard.csr, self.topics, stream, own[0], tally.counts, tables)
         return tables
 
 

@@ -10,7 +10,7 @@ DTM_TABLES = 4  # means, chances, counts, and shards' tallies
 _SMALL = 1e9  # not worth importing distributed to look for a limit
 
 
-def _table_bytes(n_rows: int, n_topics: int) -> int:
+def table_bytes(n_rows: int, n_topics: int) -> int:
     return 4 * n_rows * padded(n_topics)
 
 
@@ -26,7 +26,7 @@ def _available(wanted: float) -> int:
 
 def require_memory(n_terms: int, n_topics: int, tables: float, n_slices: int = 1) -> None:
     """Refuse a model that needs `tables` arrays of slices by terms by topics, if they don't fit."""
-    needed = tables * _table_bytes(n_slices * n_terms, n_topics)
+    needed = tables * table_bytes(n_slices * n_terms, n_topics)
     if needed > (available := _available(needed)) or n_slices * n_terms >= 2**31:
         slices, fewer = (f" in {n_slices:,} slices", ", slices") if n_slices > 1 else ("", "")
         raise TopicmillError(
@@ -38,8 +38,8 @@ def require_memory(n_terms: int, n_topics: int, tables: float, n_slices: int = 1
 
 def most_shards(model: Model, n_entries: int) -> int:
     """How many shards of a block can have their tallies in half of the free memory."""
-    every_entry = _table_bytes(n_entries, model.n_topics)
-    room = _available(min(every_entry, 16 * _table_bytes(model.n_rows, model.n_topics))) // 2
+    every_entry = table_bytes(n_entries, model.n_topics)
+    room = _available(min(every_entry, 16 * table_bytes(model.n_rows, model.n_topics))) // 2
     if every_entry <= room:
         return n_entries
-    return max(1, room // _table_bytes(model.n_rows, model.n_topics))
+    return max(1, room // table_bytes(model.n_rows, model.n_topics))

@@ -8,15 +8,18 @@ from uuid import uuid4
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, get_worker, secede
+from distributed import Client, LocalCluster, Security, get_worker, secede
 
 from topicmill.errors import TopicmillError
-from topicmill.runtime.remote import InProcessCluster, RemoteCluster, cluster_of
-from topicmill.runtime.workers import Threads, using
+from topicmill.runtime.clients import InProcessCluster, cluster_of
+from topicmill.runtime.remote import RemoteCluster
+from topicmill.runtime.workers import Threads, provided, using
 from topicmill.settings.compute import ComputeSettings
 
-_LOOPBACK = "127.0.0.1"
-_EMBEDDED_CONFIG: dict[str, object] = {
+LOOPBACK = "127.0.0.1"
+DASK_CONFIG: dict[str, object] = {
+    # Workers that are cancelled or run out of time count against the tasks that they held.
+    "distributed.scheduler.allowed-failures": 10,
     # The nanny's default returns freed memory at once, which slows NumPy's temporaries.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     # Both of these take the GIL from running tasks many times a second.
@@ -38,6 +41,10 @@ def cluster(
 
     `processes` is what suits the stage, if the user has not said: true if its tasks hold the GIL.
     """
+    if start := provided.get():
+        with using(workers := start()):
+            yield workers
+        return
     cores = compute.workers or CPU_COUNT
     if compute.processes is not None:
         processes = compute.processes
@@ -93,7 +100,7 @@ def _join(address: str) -> Client:
 @contextmanager
 def _embed(cores: int, processes: bool) -> Iterator[Client]:
     with (
-        dask.config.set(_EMBEDDED_CONFIG),
+        dask.config.set(DASK_CONFIG),
         LocalCluster(
             n_workers=cores if processes else 1,
             threads_per_worker=1 if processes else cores,
@@ -101,10 +108,11 @@ def _embed(cores: int, processes: bool) -> Iterator[Client]:
             memory_limit=None,
             silence_logs=logging.CRITICAL,
             # Every address is named: the defaults listen on all interfaces or probe the network.
-            protocol="tcp",
-            host=_LOOPBACK,
-            dashboard_address=f"{_LOOPBACK}:0",
-            worker_dashboard_address=f"{_LOOPBACK}:0",
+            protocol="tls",
+            security=Security.temporary(),  # or else any user of this machine could run code as us
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
+            worker_dashboard_address=f"{LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
         ) as local,
         Client(local) as client,

@@ -1,43 +1,33 @@
-"""Workers behind a distributed client."""
+"""Workers in other processes, behind a distributed client."""
 
-import uuid
+import errno
+import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import count, groupby
 from operator import attrgetter, call
 from typing import Any
 
 import distributed
-from distributed import Client, Future
+from distributed import Client, Future, KilledWorker
 
-from topicmill.runtime.workers import Item, Loaded, Loader, Result, SharedMemory, Threads, Workers
+from topicmill.errors import Interrupted
+from topicmill.runtime.progress import log
+from topicmill.runtime.stopping import stop_if_requested
+from topicmill.runtime.workers import Item, Loaded, Loader, Result, Threads
 
-_ATTEMPTS = 4
-_calls: dict[str, Callable[[], None]] = {}
+FAN = 4  # children of a process in the tree
+_ATTEMPTS, _TASKS_AHEAD, _POLL_SECONDS = 10, 2, 1.0
+_NETWORK_ERRORS = errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE, errno.EHOSTUNREACH
 
-
-def active_cluster(central: Threads) -> Workers | None:
-    """The default client, unless this is one of its tasks: waiting there could starve the rest."""
-    with suppress(ValueError):
-        distributed.get_worker()
-        return None
-    try:
-        return cluster_of(distributed.default_client(), central)
-    except ValueError:
-        return None
+Merge = Callable[..., Any]
 
 
-def cluster_of(client: Client, central: Threads) -> "InProcessCluster | RemoteCluster":
-    members = getattr(client.cluster, "workers", {}).values()
-    if members and all(isinstance(member, distributed.Worker) for member in members):
-        return InProcessCluster(client, central)
-    return RemoteCluster(client, central)
-
-
-class _Cluster:
+class Cluster:
     def __init__(self, client: Client, central: Threads) -> None:
         self.client, self.central = client, central
 
@@ -49,38 +39,71 @@ class _Cluster:
         return tuple(self.client.compute(list(collections), sync=True))
 
 
-class InProcessCluster(_Cluster, SharedMemory):
-    """A cluster whose workers are threads of this process."""
-
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        calls = [partial(function, item) for item in items]
-        return call_by_reference(self.client, calls, _name(function))
-
-
 @dataclass(frozen=True)
-class _LoadedRemotely:
-    client: Client
-    loaders: Sequence[Loader]
+class LoadedRemotely:
+    """`homes` is the worker that each shard was meant for; `outlines` will hold their needs."""
+
+    cluster: "RemoteCluster"
     shards: list[Future]
+    homes: list[str]
     outlines: list[Future]
 
     def needs(self) -> list[Any]:
-        return self.client.gather(self.outlines, direct=True)
+        return self.cluster.gather(self.outlines)
 
 
-class RemoteCluster(_Cluster):
-    """Other processes. Tasks go through the scheduler; parameters and results go straight."""
+class RemoteCluster(Cluster):
+    """Other processes, which may come and go. Parameters and results bypass the scheduler.
+
+    `expected` is the number of threads that were asked for, not all of which may be here yet.
+    """
 
     shares_memory = False
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        calls = [partial(function, item) for item in items]
-        return self.client.gather(self._submit(_name(function), call, calls), direct=True)
+    def __init__(self, client: Client, central: Threads, expected: int = 0) -> None:
+        super().__init__(client, central)
+        self._expected = expected
 
-    def load(self, loaders: Sequence[Loader]) -> Loaded:
-        shards = self._submit("load_shard", call, loaders)
+    @property
+    def count(self) -> int:
+        return self._expected or super().count
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        results = dict(self.as_finished(function, list(items)))
+        return [results[i] for i in range(len(results))]
+
+    def as_finished(
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[tuple[int, Result]]:
+        """Each item's place and result. Few are sent ahead, so that a failure soon ends them."""
+        running: dict[Future, int] = {}
+        sent, most = 0, _TASKS_AHEAD * self.count
+        try:
+            while running or sent < len(items):
+                stop_if_requested()
+                more = [
+                    partial(function, item) for item in items[sent : sent + most - len(running)]
+                ]
+                running.update(zip(self._submit(task_name(function), call, more), count(sent)))
+                sent += len(more)
+                self._wait(list(running), "FIRST_COMPLETED")
+                done = [future for future in running if future.done()]
+                yield from zip([running.pop(f) for f in done], self.gather(done), strict=True)
+        except Exception as failure:  # the others would write into an output being removed
+            if not isinstance(failure, Interrupted):
+                self._wait(list(running))
+            raise
+
+    def load(self, loaders: Sequence[Loader], merge: Merge | None = None) -> LoadedRemotely:
+        """With `merge`, the shards' needs are made one on the workers."""
+        threads = self._threads()
+        seats = sorted((seat, home) for home, n in threads.items() for seat in range(n))
+        homes = sorted(seats[i % len(seats)][1] for i in range(len(loaders)))
+        shards = self._deal("load_shard", call, homes, lambda i: (loaders[i],))
         outlines = self._submit("needs", attrgetter("needs"), shards)
-        return _LoadedRemotely(self.client, loaders, shards, outlines)
+        if merge and outlines:
+            outlines = [self._reduce(merge, outlines, homes)]
+        return LoadedRemotely(self, shards, homes, outlines)
 
     def visit(
         self,
@@ -90,53 +113,128 @@ class RemoteCluster(_Cluster):
         following: Sequence[Loader],
     ) -> tuple[list[Result], Loaded]:
         selections = self.central.map(select, range(len(loaded.shards)))
-        for attempts_left in reversed(range(_ATTEMPTS)):
-            try:
-                # A task runs where its largest input is, so this also deals out the tasks.
-                arguments = self.client.scatter(selections, direct=True, hash=False)
-                results = self._submit(_name(function), function, loaded.shards, arguments)
-                coming = self.load(following)
-                return self.client.gather(results, direct=True), coming
-            except (CancelledError, OSError):  # scattered data dies with the worker that holds it
-                if not attempts_left:
-                    raise
-        raise AssertionError("unreachable")
 
-    def _submit(self, name: str, function: Callable[..., Any], *columns: Any) -> list[Future]:
+        def attempt() -> tuple[list[Result], Loaded]:
+            arguments = self.client.scatter(selections, direct=True, hash=False)
+            results = self._submit(task_name(function), function, loaded.shards, arguments)
+            coming = self.load(following)
+            return self.gather(results), coming
+
+        return self._persist(attempt)
+
+    def fold(
+        self,
+        loaded: LoadedRemotely,
+        function: Callable[[Any, Any, Item], Result],
+        common: Any,
+        own: Sequence[Item],
+        merge: Merge,
+        load_next: Callable[[], LoadedRemotely],
+    ) -> tuple[Result, LoadedRemotely]:
+        """`merge` of every `function(shard, common, own)`, while the next shards are read.
+
+        `common` goes down a tree, once to each process, and the results come up it, so this
+        process sends and receives one copy whatever the number of workers.
+        """
+
+        def attempt() -> tuple[Result, LoadedRemotely]:
+            homes, present = list(dict.fromkeys(loaded.homes)), self._threads()
+            first = next((home for home in homes if home in present), None)
+            copies = self.client.scatter([common], first, direct=True, hash=False)
+            for i, home in enumerate(homes[1:]):
+                copies += self._submit("relay", _same, [copies[i // FAN]], home=home)
+            at = dict(zip(homes, copies, strict=True))
+            results = self._deal(
+                task_name(function),
+                function,
+                loaded.homes,
+                lambda i: (loaded.shards[i], at[loaded.homes[i]], own[i]),
+            )
+            total, coming = self._reduce(merge, results, loaded.homes), load_next()
+            for held in copies, at, results:  # or the workers would keep them until the end
+                held.clear()
+            return self.gather([total])[0], coming
+
+        return self._persist(attempt)
+
+    def gather(self, futures: list[Future]) -> list[Any]:
+        try:
+            self._wait(futures)
+            return self.client.gather(futures, direct=True)
+        except KilledWorker as error:
+            raise Interrupted(
+                f"workers keep dying on the task {error.task}. Give them more memory, and see "
+                "their logs. The same command will resume."
+            ) from None
+
+    def _wait(self, futures: list[Future], until: str = "ALL_COMPLETED") -> None:
+        while futures:
+            with suppress(TimeoutError):
+                distributed.wait(futures, _POLL_SECONDS, until)
+                return
+            self._threads()
+
+    def _threads(self) -> dict[str, int]:
+        """Each worker's, as soon as there is one."""
+        for waited in count():
+            if threads := self.client.nthreads():
+                break
+            stop_if_requested()
+            if not waited:
+                log.info("waiting for a worker")
+            time.sleep(_POLL_SECONDS / 4)
+        return threads
+
+    def _persist(self, attempt: Callable[[], Result]) -> Result:
+        """Scattered data dies with the worker that holds it, so a step may need sending again."""
+        for _ in range(_ATTEMPTS):
+            self._threads()
+            try:
+                return attempt()
+            except (CancelledError, OSError) as error:
+                if getattr(error, "errno", None) not in (None, *_NETWORK_ERRORS):
+                    raise
+                failure = error
+                time.sleep(_POLL_SECONDS / 2)  # for the scheduler to notice
+        raise Interrupted(f"the workers were lost {_ATTEMPTS} times in one step: {failure}")
+
+    def _reduce(self, merge: Merge, results: list[Future], homes: list[str]) -> Future:
+        """Within each process, and then up the tree."""
+        parts: dict[str, list[Future]] = {home: [] for home in homes}
+        for home, result in zip(homes, results, strict=True):
+            parts[home].append(result)
+        nodes = list(parts.items())
+        for i, (home, own) in reversed(list(enumerate(nodes))):
+            if len(own) > 1:
+                own[:] = self._submit(task_name(merge), merge, *([part] for part in own), home=home)
+            if i:
+                nodes[(i - 1) // FAN][1].append(own[0])
+        return nodes[0][1][0]
+
+    def _deal(
+        self, name: str, function: Callable[..., Any], homes: list[str], row: Callable[[int], Any]
+    ) -> list[Future]:
+        futures = []
+        for home, places in groupby(range(len(homes)), homes.__getitem__):
+            columns = zip(*map(row, places), strict=True)
+            futures += self._submit(name, function, *map(list, columns), home=home)
+        return futures
+
+    def _submit(
+        self, name: str, function: Callable[..., Any], *columns: Any, home: str | None = None
+    ) -> list[Future]:
+        if not columns[0]:
+            return []
+        # Only a preference: a task that is pinned to a dead worker waits for ever.
+        place: dict[str, Any] = {"workers": [home], "allow_other_workers": True} if home else {}
         with warnings.catch_warnings():  # a matrix in memory has to travel somehow
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.map(function, *columns, key=name, pure=False) if columns[0] else []
+            return self.client.map(function, *columns, key=name, pure=False, **place)
 
 
-def call_by_reference(
-    client: Client, calls: Sequence[Callable[[], Result]], name: str
-) -> list[Result]:
-    """Run `calls` as tasks on workers in this process, with nothing pickled either way."""
-    keys = [f"{name}-{uuid.uuid4().hex}" for _ in calls]
-    results: dict[str, Result] = {}
-    failures: list[BaseException] = []
-
-    def run(key: str, call: Callable[[], Result]) -> None:
-        try:
-            results[key] = call()
-        except Exception as failure:  # raised below; the worker would log it with a traceback
-            failures.append(failure)
-
-    _calls.update({key: partial(run, key, call) for key, call in zip(keys, calls, strict=True)})
-    try:
-        tickets = [key.encode() for key in keys]  # as text, Dask would read them as dependencies
-        client.gather(client.map(_call_registered, tickets, key=keys))
-    finally:
-        for key in keys:
-            del _calls[key]
-    if failures:
-        raise failures[0]
-    return [results[key] for key in keys]
+def _same(value: Item) -> Item:
+    return value
 
 
-def _call_registered(ticket: bytes) -> None:
-    _calls[ticket.decode()]()
-
-
-def _name(function: Callable[..., Any]) -> str:
+def task_name(function: Callable[..., Any]) -> str:
     return getattr(getattr(function, "func", function), "__name__", "task")

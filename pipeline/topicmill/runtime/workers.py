@@ -130,6 +130,9 @@ class Threads(SharedMemory):
 
 _chosen: ContextVar[Workers | None] = ContextVar("workers", default=None)
 
+# Gives the cluster that a batch job has for all its stages, and starts it when first called.
+provided: ContextVar[Callable[[], Any] | None] = ContextVar("provided", default=None)
+
 
 @contextmanager
 def using(workers: Workers) -> Iterator[Workers]:
@@ -151,6 +154,6 @@ def current_workers(n_jobs: int | None = None) -> Workers:
     threads = Threads(n_jobs if n_jobs > 0 else max(1, CPU_COUNT + 1 + n_jobs))
     if "distributed" not in sys.modules:  # then there is no client, and the import is slow
         return threads
-    from topicmill.runtime.remote import active_cluster
+    from topicmill.runtime.clients import active_cluster
 
     return active_cluster(threads) or threads
