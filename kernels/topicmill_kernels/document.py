@@ -44,7 +44,11 @@ class Scratch(NamedTuple):
 
 
 def scratch_for(shard: Csr, width: int) -> Scratch:
-    size = int((shard.indptr[1:] - shard.indptr[:-1]).max(initial=0)) + GROUP + _AHEAD
+    return scratch_of(int(np.diff(shard.indptr).max(initial=0)), width)
+
+
+def scratch_of(n_terms: int, width: int) -> Scratch:
+    size = n_terms + GROUP + _AHEAD
     terms, counts = np.zeros(size, np.int32), np.zeros(size, np.float32)
     return Scratch(aligned(size * width), terms, terms.copy(), counts, counts.copy())
 
@@ -58,9 +62,14 @@ def take(shard: Csr, topics: Topics, d: int, scratch: Scratch) -> int:
         term = shard.terms[np.uint64(end - 1 - i)]
         scratch.terms[i], scratch.rows[i] = term, topics.rows[np.uint32(term)]
         scratch.counts[i] = shard.counts[np.uint64(end - 1 - i)]
+    pad_terms(scratch, n_terms)
+    return n_terms
+
+
+@inline
+def pad_terms(scratch: Scratch, n_terms: int) -> None:
     for i in range(n_terms, n_terms + GROUP + _AHEAD):
         scratch.terms[i], scratch.rows[i], scratch.counts[i] = 0, scratch.rows[0], 0
-    return n_terms
 
 
 @inline

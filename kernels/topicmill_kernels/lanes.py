@@ -170,6 +170,28 @@ def as_floats(_: Any, wholes: Any) -> Any:
     return _lanes(_wholes), lambda _, builder, __, values: builder.sitofp(values[0], _FLOATS)
 
 
+@intrinsic
+def spread_whole(_: Any, number: Any) -> Any:
+    """The low 32 bits of `number` in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        low = context.cast(builder, values[0], number, types.int32)
+        return _shuffle(builder, builder.insert_element(_INTS(None), low, _I32(0)), [0] * WIDTH)
+
+    return _wholes(number), generate
+
+
+@intrinsic
+def lanes_above(_: Any, lanes: Any, bound: Any) -> Any:
+    """A bit for each lane that is above `bound`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        above = builder.fcmp_ordered(">", values[0], _as_lanes(context, builder, values[1], bound))
+        return builder.bitcast(above, ir.IntType(WIDTH))
+
+    return types.uint16(_lanes, bound), generate
+
+
 def _fold(combine: Callable[[Any, Any, Any], Any]) -> Any:
     """Make a reduction of the lanes to one number, by halves."""
 
@@ -192,8 +214,8 @@ largest = _fold(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Where `array[index]` is, for the first two arguments. Only the first lane is checked."""
     array_type, index_type = signature.args[:2]
-    if array_type.layout != "C" or array_type.dtype not in _OF_ELEMENT:
-        raise TypeError(f"Lanes need a contiguous float32 or int32 array, not {array_type}")
+    if array_type.layout != "C":
+        raise TypeError(f"Lanes need a contiguous array, not {array_type}")
     many = isinstance(index_type, types.BaseTuple)
     parts = cgutils.unpack_tuple(builder, values[1]) if many else [values[1]]
     kinds = index_type if many else [index_type]
@@ -225,6 +247,23 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
 
     return types.void(array, index, _OF_ELEMENT[array.dtype]), generate
+
+
+@intrinsic
+def store_some(_: Any, array: Any, index: Any, wholes: Any, wanted: Any) -> Any:
+    """As `store`, with the lanes whose bit is `wanted` put first. Gives their number."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        mask = builder.bitcast(values[3], ir.VectorType(ir.IntType(1), WIDTH))
+        kind = ir.FunctionType(_INTS, [_INTS, mask.type, _INTS])
+        # In a register, since AMD's instruction that packs straight to memory is far slower.
+        name = f"llvm.experimental.vector.compress.v{WIDTH}i32"
+        pack = cgutils.get_or_insert_function(builder.module, kind, name)
+        address = builder.bitcast(_address(context, builder, signature, values), _INTS.as_pointer())
+        builder.store(builder.call(pack, [values[2], mask, _INTS(None)]), address, align=4)
+        return builder.zext(builder.ctpop(values[3]), ir.IntType(64))
+
+    return types.int64(array, index, _wholes, types.uint16), generate
 
 
 @intrinsic

@@ -21,8 +21,10 @@ FIRST_ALPHA_SUM, FIRST_ALPHA_MOST = 10.0, 0.1
 LEAST_ALPHA, MOST_ALPHA, ALPHA_RATE = 1e-4, 1e3, 0.3
 # Young topics rest on few tokens, so they are smoothed more: by this, fading out with age.
 YOUNG_ETA, YOUTH = 0.15, 1.2
+YOUNG_TOPICS = 100  # more than these share that smoothing, or it would starve the small ones
 # A few collapsed sweeps leave a document's counts too even, so its alpha would come out too high.
 ALPHA_FACTOR = 0.7
+SHORTLIST_DATA = 3000  # entries a topic, below which shortlists overfit, and save little
 SEED_WORD_SHARE = 0.5
 _TABLES = 4  # the model, a shard's tally, and two copies for results
 
@@ -35,6 +37,7 @@ class LdaLearner:
         start: Lda | None,
         past: Past,
         threads: Threads,
+        seeding_share: float = 0.0,
     ) -> None:
         n_topics = settings.n_topics(len(documents))
         require_memory(documents.n_terms, n_topics, _TABLES)
@@ -42,11 +45,12 @@ class LdaLearner:
         collapsed = settings.method == "collapsed"
         if start is None:
             rng = np.random.default_rng(settings.seed)
-            seeds = seed_topics(documents, n_topics, rng, threads, self._seeds)
+            seeds = seed_topics(documents, n_topics, rng, threads, self._seeds, seeding_share)
             counts = (near_corpus if collapsed else near_flat)(documents, seeds, rng)
             alpha = np.full(n_topics, min(FIRST_ALPHA_MOST, FIRST_ALPHA_SUM / n_topics))
         else:
             counts, alpha = Counts.of(start.counts.values), start.alpha.copy()
+        self._may_shortlist = documents.entries(documents.split.train) >= SHORTLIST_DATA * n_topics
         self._learns_alpha = settings.alpha is None and n_topics > 1
         alpha[:] = settings.alpha or alpha
         self.model = Lda(counts, settings.word_prior(n_topics), alpha, collapsed)
@@ -57,9 +61,11 @@ class LdaLearner:
     def select(self, rows: Ints, step: Step, *, shared: bool) -> LdaParameters:
         model = self.model
         if isinstance(self.update, WindowedAverage):
-            extra = YOUNG_ETA / max(1, self.update.age(step) / YOUTH) ** 3
+            young = YOUNG_ETA * min(1, YOUNG_TOPICS / model.n_topics)
+            extra = young / max(1, self.update.age(step) / YOUTH) ** 3
             model = replace(model, eta=max(model.eta, extra))
-        return model.select(rows, shared=shared)
+        parameters = model.select(rows, shared=shared)
+        return parameters if self._may_shortlist else replace(parameters, shortlists=False)
 
     def merge(self, block: Block, step: Step, threads: Threads) -> None:
         self.update.merge(block, step, threads)
