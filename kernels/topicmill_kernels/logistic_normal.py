@@ -80,7 +80,7 @@ def strict_e_step(
                 break
             for k in range(0, width, WIDTH):
                 store(counts, k, load(counts, k) * load(weights, k))
-            settled = _follow(prior, counts, fit) <= tolerance
+            settled = _follow(prior, counts, fit, _NEWTON_STEPS) <= tolerance
         add_to_tally(scratch, n_terms, weights, tally)
 
 
@@ -116,7 +116,9 @@ def predictive_e_step(
         for sweep in range(sweeps + 1):
             for k in range(0, width, WIDTH):
                 store(counts, k, larger(load(mix, k) - load(alpha, k), 0.0))
-            if _follow(prior, counts, fit) <= tolerance or sweep == sweeps:
+            # Training wants only the counts, which later sweeps move little.
+            steps = 1 if sweep and len(tally.counts) else _NEWTON_STEPS
+            if _follow(prior, counts, fit, steps) <= tolerance or sweep == sweeps:
                 break
             for k in range(0, width, WIDTH):
                 stiffness, rate, n = load(prior.diagonal, k), load(fit.rates, k), load(counts, k)
@@ -141,7 +143,7 @@ def _start(prior: Prior, t: int, mean: Floats, variance: Floats, work: Floats) -
 
 
 @inline
-def _follow(prior: Prior, counts: Floats, fit: _Fit) -> float:
+def _follow(prior: Prior, counts: Floats, fit: _Fit, steps: int) -> float:
     """Refit to new expected `counts`, and return the share of the tokens that has moved."""
     moved = mass = spread(0.0)
     for k in range(0, len(counts), WIDTH):
@@ -150,7 +152,7 @@ def _follow(prior: Prior, counts: Floats, fit: _Fit) -> float:
         store(fit.counts, k, load(counts, k))
     tokens = total(mass)
     _set_rates(prior, tokens, fit)
-    for _ in range(_NEWTON_STEPS):
+    for _ in range(steps):
         _step_means(prior, fit)
         _set_rates(prior, tokens, fit)
         _step_variances(prior, fit)

@@ -8,6 +8,8 @@ from topicmill_kernels.lanes import WIDTH, Floats, Offsets, fma, larger, load, s
 from topicmill_kernels.shards import Csr, Topics
 from topicmill_kernels.special import log
 
+_LEAST_REST = 1e-4
+
 
 @kernel
 def add_merge_gains(
@@ -34,3 +36,24 @@ def add_merge_gains(
                 store(sums, i, fma(log(larger(ratio, 1e-9)), shard.counts[entry], load(sums, i)))
         for i in range(len(pairs)):
             out[i] += np.int64(sums[i] * UNITS)
+
+
+@kernel
+def add_removal_gains(shard: Csr, topics: Topics, theta: Floats, out: Offsets) -> None:
+    """Add the rise in log likelihood if each topic's share went to the others, in proportion."""
+    width = theta.shape[1]
+    joint, gains = np.empty(width, np.float32), np.empty(width, np.float32)
+    for d in range(len(theta)):
+        gains[:] = 0
+        for entry in range(shard.indptr[d], shard.indptr[d + 1]):
+            row, sums = topics.rows[shard.terms[entry]], spread(0.0)
+            for k in range(0, width, WIDTH):
+                beta = (load(topics.table, (row, k)) + topics.eta) * load(topics.scale, k)
+                store(joint, k, beta * load(theta, (d, k)))
+                sums += load(joint, k)
+            for k in range(0, width, WIDTH):
+                rest = larger(1.0 - load(joint, k) / total(sums), _LEAST_REST)
+                ratio = rest / larger(1.0 - load(theta, (d, k)), _LEAST_REST)
+                store(gains, k, fma(log(ratio), shard.counts[entry], load(gains, k)))
+        for k in range(width):
+            out[k] += np.int64(gains[k] * UNITS)

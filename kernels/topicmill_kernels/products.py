@@ -3,7 +3,7 @@
 import numpy as np
 
 from topicmill_kernels.jit import kernel
-from topicmill_kernels.lanes import WIDTH, Floats, fma, load, spread, store
+from topicmill_kernels.lanes import WIDTH, Floats, fma, load, smaller, spread, store
 from topicmill_kernels.shards import Csr
 
 
@@ -23,3 +23,13 @@ def add_gram_product(matrix: Csr, first: int, last: int, dense: Floats, out: Flo
             term, weight = matrix.terms[np.uint64(entry)], matrix.counts[np.uint64(entry)]
             for k in range(0, width, WIDTH):
                 store(out, (term, k), fma(load(image, k), weight, load(out, (term, k))))
+
+
+@kernel
+def least_hashes(matrix: Csr, hashes: Floats, out: Floats) -> None:
+    """The product with minimum in place of sum: lower each row of `out` to its terms' `hashes`."""
+    for d in range(len(out)):
+        for entry in range(matrix.indptr[d], matrix.indptr[d + 1]):
+            term = np.uint32(matrix.terms[np.uint64(entry)])
+            for k in range(0, out.shape[1], WIDTH):
+                store(out, (d, k), smaller(load(out, (d, k)), load(hashes, (term, k))))

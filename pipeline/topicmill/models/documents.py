@@ -33,6 +33,7 @@ class Documents:
         self.offsets, self.order, self.n_terms, self.split = offsets, order, n_terms, split
         self.slices: Ints = np.zeros(len(order), np.int32)
         self.timeline: Timeline | None = None
+        self.skipped = np.zeros(len(order), bool)
 
     def __len__(self) -> int:
         return len(self.order)
@@ -62,6 +63,13 @@ class Documents:
         chosen.slices = np.where(wanted[self.order], self.slices, UNDATED).astype(np.int32)
         return chosen
 
+    def without(self, skipped: NDArray[np.bool_], tokens: Doubles) -> Self:
+        """The same documents, of which shards will lack those `skipped`, with these `tokens`."""
+        fewer = copy.copy(self)
+        fewer.skipped = skipped
+        vars(fewer)["frequencies"] = np.maximum(self.frequencies - tokens, 0)
+        return fewer
+
     def timeless(self) -> Self:
         plain = copy.copy(self)
         plain.timeline, plain.slices = None, np.zeros_like(self.slices)
@@ -73,6 +81,10 @@ class Documents:
     def loader(self, documents: range, *, portable: bool) -> Loader:
         """A function that builds the shard; if `portable`, one that is cheap to send."""
         raise NotImplementedError
+
+    def _shard_slices(self, documents: range) -> Ints:
+        part = slice(documents.start, documents.stop)
+        return np.where(self.skipped[part], np.int32(UNDATED), self.slices[part])
 
     def _term_counts(self) -> Doubles:
         raise NotImplementedError
@@ -98,7 +110,7 @@ class MatrixDocuments(Documents):
 
     def loader(self, documents: range, *, portable: bool) -> Loader:
         part = slice(documents.start, documents.stop)
-        place = documents.start, self.slices[part], self.n_terms
+        place = documents.start, self._shard_slices(documents), self.n_terms
         if portable:
             return partial(shard_of, self.matrix(documents), *place)
         return partial(build_shard, self._csr, self.order[part], *place)
@@ -118,8 +130,7 @@ class StoredDocuments(Documents):
         return sparse.csr_array(self._corpus.rows(documents.start, documents.stop))
 
     def loader(self, documents: range, *, portable: bool) -> Loader:
-        slices = self.slices[documents.start : documents.stop]
-        return partial(_read_shard, self._corpus, documents, slices)
+        return partial(_read_shard, self._corpus, documents, self._shard_slices(documents))
 
     def _term_counts(self) -> Doubles:
         return self._corpus.term_counts.astype(np.float64)

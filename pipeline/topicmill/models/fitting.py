@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 import numpy as np
 
 from topicmill.errors import TopicmillError
+from topicmill.models.auditions import audition, sample_entries
 from topicmill.models.contract import Learner
 from topicmill.models.documents import Documents, from_corpus, from_matrix
 from topicmill.models.driver import Checkpoints, take_pass, train
 from topicmill.models.kinds import LDA_SHAPED, learner_class
+from topicmill.models.lda_learner import LdaLearner
 from topicmill.models.lsa import fit_lsa
 from topicmill.models.memory import DTM_TABLES, require_memory
+from topicmill.models.repeats import thinned
 from topicmill.models.schedule import History
 from topicmill.models.terms import Terms
 from topicmill.models.timeline import UNDATED, Timeline, Times
@@ -24,6 +27,7 @@ from topicmill.runtime.blas import one_blas_thread
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Workers
 from topicmill.settings.models import (
+    ChainSettings,
     DtmSettings,
     HdpSettings,
     LdaSettings,
@@ -91,12 +95,15 @@ def fit(
 ) -> Trained:
     """Train a model of `kind`, from the topics of `start` if that is given."""
     data.require_words()
-    static, data = data, _prepared(data, settings, times)
+    data = with_fewer_copies(data, settings, workers)
+    static, data = data, prepared(data, settings, times)
     if start is None and settings.starts_from_lda:
         if (timeline := data.documents.timeline) is not None:  # before the LDA's work is spent
             n_topics = settings.n_topics(len(data.documents))
             require_memory(data.documents.n_terms, n_topics, DTM_TABLES, len(timeline))
-        shared = LdaSettings(topics=settings.topics, eta=settings.eta, seed=settings.seed)
+        shared = LdaSettings(
+            topics=settings.topics, eta=settings.eta, seed=settings.seed, thin_copies=False
+        )  # `static` is thinned already, if it is to be
         start = fit("lda", static, shared, workers)
     past = Past()
     if start is not None:
@@ -105,10 +112,13 @@ def fit(
     with one_blas_thread():
         if isinstance(settings, LsaSettings):
             model, history = fit_lsa(settings, data.documents, workers)
-            return _record(kind, model, data, settings, history, past)
-        learner = _learner(kind, settings, data, start, past, workers)
+            return record(kind, model, data, settings, history, past)
+        if kind == "lda" and start is None:
+            learner = _first_lda_learner(settings, data, workers)
+        else:
+            learner = new_learner(kind, settings, data, start, past, workers)
         history = train(learner, data.documents, workers, kind, checkpoints)
-    trained = _record(kind, learner.result(), data, settings, history, past)
+    trained = record(kind, learner.result(), data, settings, history, past)
     if start is None:
         return trained
     return replace(trained, provenance=replace(trained.provenance, started_from=start.fingerprint))
@@ -125,9 +135,9 @@ def fit_more(
         settings, old = _with_topics_of(before, data, settings), before.provenance
         past = Past(old.steps, old.visited, old.entries, old.documents)
     with one_blas_thread():
-        learner = _learner(kind, settings, data, before, past, workers)
+        learner = new_learner(kind, settings, data, before, past, workers)
         history = take_pass(learner, data.documents, workers)
-    trained = _record(kind, learner.result(), data, settings, history, past)
+    trained = record(kind, learner.result(), data, settings, history, past)
     if before is None:
         return trained
     return replace(
@@ -138,7 +148,13 @@ def fit_more(
     )
 
 
-def _prepared(data: Data, settings: ModelSettings, times: Any) -> Data:
+def with_fewer_copies(data: Data, settings: ModelSettings, workers: Workers) -> Data:
+    if not (isinstance(settings, ChainSettings) and settings.thin_copies):
+        return data
+    return replace(data, documents=thinned(data.documents, workers.central))
+
+
+def prepared(data: Data, settings: ModelSettings, times: Any) -> Data:
     """The documents as this kind of model takes them."""
     split = data.documents.split
     if isinstance(settings, DtmSettings):
@@ -162,7 +178,7 @@ def _in_slices(data: Data, times: Times | None, settings: DtmSettings) -> Data:
     return replace(data, documents=documents)
 
 
-def _learner(
+def new_learner(
     kind: str,
     settings: ModelSettings,
     data: Data,
@@ -178,6 +194,13 @@ def _learner(
     return learner_class(kind)(
         settings, data.documents, start and start.model, past, workers.central
     )
+
+
+def _first_lda_learner(settings: Any, data: Data, workers: Workers) -> Learner:
+    if not (sampled := sample_entries(settings, data.documents)):
+        return new_learner("lda", settings, data, None, Past(), workers)
+    start = audition(settings, data.documents, workers.central)
+    return LdaLearner(settings, data.documents, start, Past(visited=sampled), workers.central)
 
 
 def _with_topics_of(start: Trained, data: Data, settings: ModelSettings) -> ModelSettings:
@@ -196,7 +219,7 @@ def _with_topics_of(start: Trained, data: Data, settings: ModelSettings) -> Mode
     return settings.model_copy(update={"topics": n_topics})
 
 
-def _record(
+def record(
     kind: str, model: Any, data: Data, settings: ModelSettings, history: History, past: Past
 ) -> Trained:
     split, corpus = data.documents.split, data.corpus

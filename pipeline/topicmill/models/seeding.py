@@ -10,6 +10,7 @@ from topicmill.errors import TopicmillError
 from topicmill.models.anchors import anchor_documents
 from topicmill.models.counts import Counts
 from topicmill.models.documents import Documents
+from topicmill.models.repeats import is_repeat
 from topicmill.runtime.workers import Threads
 
 SEED_SHARE = 0.1
@@ -25,19 +26,24 @@ def seed_topics(
     rng: np.random.Generator,
     threads: Threads,
     seed_words: sparse.coo_array | None = None,
+    least_share: float = 0.0,
 ) -> sparse.coo_array:
     """A rough p(term | topic), from the documents that have each topic's anchor: (terms, K).
 
     The first topics take `seed_words` as their anchors. Topics beyond the anchors that could be
-    found take a few random documents.
+    found take a few random documents. The sample is at least `least_share` of the corpus.
     """
     train = documents.split.train
     mean_length = documents.entries(train) / len(train)
     entries = n_topics * max(SAMPLE_ENTRIES, SAMPLE_DOCUMENTS * mean_length)
-    entries = min(max(entries, _FEWEST_ENTRIES), _MOST_ENTRIES)
+    entries = max(entries, _FEWEST_ENTRIES, least_share * documents.entries(train))
+    entries = min(entries, _MOST_ENTRIES)
     size = min(1 + int(entries / mean_length), len(train))
     start = train.start + int(rng.integers(len(train) - size + 1))  # any run is a random sample
     sample = documents.matrix(range(start, start + size))
+    # Copies, such as a bot's stubs, co-occur so purely that they would take the anchors.
+    sample = sample[~is_repeat(sample, rng.spawn(1)[0])]
+    size = sample.shape[0]
     anchored = anchor_documents(sample, n_topics, rng, threads)
     if seed_words is not None and seed_words.nnz:
         anchored = _with_given(sample @ seed_words, anchored, n_topics)

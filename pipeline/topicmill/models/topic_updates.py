@@ -12,16 +12,21 @@ from topicmill_kernels.shards import Block
 
 ENTRIES_PER_TOPIC = 50_000
 WINDOW, WINDOW_LEAST, WINDOW_MOST = 0.04, 100_000, 0.25
+WINDOW_LATE = 0.5
 
 
 @dataclass(frozen=True)
 class Past:
-    """Training before this run: its steps, the entries it visited, and the data not here now."""
+    """Training before this run: its steps, the entries it visited, and the data not here now.
+
+    `window` is how many entries the old estimates are to count for, if not by their age.
+    """
 
     steps: int = 0
     visited: int = 0
     other_entries: int = 0
     other_documents: int = 0
+    window: int | None = None
 
 
 class TopicUpdate(Protocol):
@@ -60,8 +65,11 @@ class WindowedAverage:
 
     def window(self, visited: int) -> float:
         """The entries to average over, which are never more than a pass."""
+        if self.past.window:
+            return self.past.window
         wanted = max(self.growth * visited**2 / self.unit, WINDOW_LEAST)
-        return min(wanted, WINDOW_MOST * visited, self.entries)
+        ample = WINDOW_LATE * (visited * self.unit) ** 0.5 if self.unit < self.entries else wanted
+        return min(wanted, WINDOW_MOST * visited, ample, self.entries)
 
     def merge(self, block: Block, step: Step, threads: Threads) -> None:
         window = self.window(self.past.visited + step.seen + step.entries)

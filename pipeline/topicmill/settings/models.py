@@ -45,7 +45,13 @@ class ModelSettings(Settings):
         return self.eta or min(max(1 / n_topics, 0.01), 0.1)
 
 
-class LdaSettings(ModelSettings):
+class ChainSettings(ModelSettings):
+    thin_copies: bool = Field(
+        True, description="in a very large corpus, train on a tenth of each run of near copies"
+    )
+
+
+class LdaSettings(ChainSettings):
     """latent Dirichlet allocation"""
 
     method: Literal["collapsed", "vb", "batch"] = Field(
@@ -86,7 +92,7 @@ class LdaSettings(ModelSettings):
         return self
 
 
-class CtmSettings(ModelSettings):
+class CtmSettings(ChainSettings):
     """the correlated topic model"""
 
     starts_from_lda = True
@@ -96,7 +102,7 @@ class CtmSettings(ModelSettings):
     )
 
 
-class DtmSettings(ModelSettings):
+class DtmSettings(ChainSettings):
     """the dynamic topic model"""
 
     starts_from_lda = True

@@ -30,9 +30,11 @@ class CTM(TopicModel):
         method: str = "online",
         eta: float | None = None,
         passes: int | None = None,
+        thin_copies: bool = True,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
+        self.thin_copies = thin_copies
         self.n_components, self.init, self.method, self.eta = n_components, init, method, eta
         self.passes, self.random_state, self.n_jobs = passes, random_state, n_jobs
 

@@ -42,9 +42,11 @@ class DTM(TopicModel):
         method: str = "predictive",
         eta: float | None = None,
         passes: int | None = None,
+        thin_copies: bool = True,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
+        self.thin_copies = thin_copies
         self.n_components, self.period, self.slices = n_components, period, slices
         self.chain_variance, self.init, self.method, self.eta = chain_variance, init, method, eta
         self.passes, self.random_state, self.n_jobs = passes, random_state, n_jobs

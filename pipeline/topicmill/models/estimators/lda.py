@@ -15,6 +15,7 @@ class LDA(TopicModel):
     """Latent Dirichlet allocation. docs/models.md gives the mathematics.
 
     n_components: the number of topics, K. By default it follows the number of documents.
+    thin_copies: in a very large corpus, train on a tenth of each run of near copies.
     method: "collapsed" (online CVB0), "vb" (Hoffman's online update) or "batch" (variational EM).
     alpha: the prior on a document's topics; by default learnt, and asymmetric.
     eta: the prior on a topic's words; by default 1/K, kept within 0.01 and 0.1.
@@ -41,9 +42,11 @@ class LDA(TopicModel):
         batch_size: int | None = None,
         passes: int | None = None,
         seed_words: Any = None,
+        thin_copies: bool = True,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
+        self.thin_copies = thin_copies
         self.n_components, self.method, self.alpha, self.eta = n_components, method, alpha, eta
         self.kappa, self.tau, self.batch_size, self.passes = kappa, tau, batch_size, passes
         self.seed_words, self.random_state, self.n_jobs = seed_words, random_state, n_jobs
