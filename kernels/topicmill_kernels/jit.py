@@ -39,6 +39,12 @@ def kernel(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
+def awaits_compiling(compiled: Any) -> bool:
+    """Whether a kernel has a place in the cache, and is not there yet."""
+    folder = getattr(getattr(compiled, "stats", None), "cache_path", None)
+    return bool(folder) and not any(Path(str(folder)).glob(f"*{compiled.__name__}*.nbi"))
+
+
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
     return cast(Function, _njit(error_model="numpy", forceinline=True)(function))

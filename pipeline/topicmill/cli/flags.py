@@ -1,11 +1,15 @@
 """Flags made from settings, so that each option is declared once."""
 
 import argparse
-from collections.abc import Collection, Iterator
-from typing import Any, Literal, get_args, get_origin
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
+from topicmill.errors import TopicmillError
 from topicmill.settings.base import Settings
 from topicmill.settings.compute import ComputeSettings
+
+if TYPE_CHECKING:
+    from topicmill.settings.run import RunSettings
 
 _SHORT = {"topics": "-k"}
 
@@ -50,6 +54,30 @@ def add_output(parser: argparse.ArgumentParser, name: str, *, required: bool = T
         "--overwrite", action="store_true", help="replace a finished output made another way"
     )
     add_settings(parser, ComputeSettings, "where to run")
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", metavar="CONFIG", help="a TOML file, as in configs/")
+    parser.add_argument("-o", "--output", metavar="DIR", help="in place of the config's")
+
+
+def configured(
+    args: argparse.Namespace,
+    flags: Mapping[str, Any] | None = None,
+    compute: Mapping[str, Any] | None = None,
+    values: dict[str, Any] | None = None,
+) -> "RunSettings":
+    """The config's settings, or else `values`, under the `flags` for each table."""
+    from topicmill.settings.run import RunSettings, overridden, read_config
+
+    values = values or read_config(args.config)
+    if compute:  # one place replaces another whole
+        values["compute"] = compute
+    if args.output:
+        values["output"] = args.output
+    elif "output" not in values:
+        raise TopicmillError("the run has nowhere to go. Pass -o DIR.")
+    return RunSettings.parse(overridden(values, flags or {}))
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

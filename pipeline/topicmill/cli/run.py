@@ -3,12 +3,12 @@
 import argparse
 from typing import Any
 
-from topicmill.cli.flags import add_output, add_settings, given
-from topicmill.errors import TopicmillError
+from topicmill.cli.flags import add_output, add_settings, configured, given
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.ingest import IngestSettings
 from topicmill.settings.models import DtmSettings, LdaSettings
-from topicmill.settings.run import RunSettings, overridden, read_config
+from topicmill.settings.releases import FetchSettings
+from topicmill.settings.run import RunSettings, marking_wikis
 
 _DTM_FLAGS = "period", "slices", "chain_variance"
 
@@ -25,29 +25,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, RunSettings, "the chain", only=["models"])
     add_settings(parser, LdaSettings, "LDA")
     add_settings(parser, DtmSettings, "DTM", only=_DTM_FLAGS)
+    add_settings(parser, FetchSettings, "a wiki's dumps")
 
 
 def settings_from(args: argparse.Namespace) -> RunSettings:
-    is_config = len(args.sources) == 1 and args.sources[0].lower().endswith(".toml")
-    values = read_config(args.sources[0]) if is_config else {"source": args.sources}
     flags: dict[str, Any] = {"ingest": given(args, IngestSettings), "lda": given(args, LdaSettings)}
     flags["dtm"] = {name: value for name, value in vars(args).items() if name in _DTM_FLAGS}
+    flags["fetch"] = given(args, FetchSettings)
     if "models" in args:
         flags["models"] = args.models
-    if compute := given(args, ComputeSettings):  # one place replaces another whole
-        values["compute"] = compute
-    if args.output:
-        flags["output"] = args.output
-    elif "output" not in values:
-        raise TopicmillError("the run has nowhere to go. Pass -o DIR.")
-    return RunSettings.parse(overridden(values, flags))
+    args.config, values = args.sources[0], None
+    if len(args.sources) > 1 or not args.config.lower().endswith(".toml"):
+        values = {"source": marking_wikis(args.sources, args.output)}
+    return configured(args, flags, given(args, ComputeSettings), values)
 
 
 def execute(args: argparse.Namespace) -> None:
-    settings = settings_from(args)
+    run_and_print(settings_from(args), overwrite=args.overwrite)
+
+
+def run_and_print(settings: RunSettings, *, overwrite: bool) -> None:
     from topicmill.cli.topics import print_topics
-    from topicmill.store.output import stage_path
+    from topicmill.store.manifests import stage_path
     from topicmill.workflows.run import run
 
-    run(settings, overwrite=args.overwrite)
+    run(settings, overwrite=overwrite)
     print_topics(stage_path(settings.output, "lda"))

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from topicmill.models.contract import Model, State
 from topicmill.models.counts import Counts
 from topicmill.models.ctm import Ctm
 from topicmill.models.documents import Documents
+from topicmill.models.heritage import Heritage, rescale
 from topicmill.models.logistic_normal import Gaussian, GaussianParameters, Moments
 from topicmill.models.memory import require_memory
 from topicmill.models.sample import Sample
@@ -49,6 +52,13 @@ class CtmLearner:
     @property
     def model(self) -> Ctm:
         return self._model
+
+    def inherit(self, old: Ctm, heritage: Heritage) -> None:
+        counts = self.model.counts
+        frequencies = counts.values.sum(axis=1, dtype=np.float64)
+        heritage.hand_down(old.counts.table, counts.table)
+        rescale(counts, frequencies)
+        self.model.shares.inherit(old.shares, np.zeros(1, np.int32), heritage.renewed)
 
     def select(self, rows: Ints, step: Step, *, shared: bool) -> GaussianParameters:
         return replace(self.model.select(rows, shared=shared), strict=self._is_batch)

@@ -9,11 +9,13 @@ from topicmill.models.contract import Model, State
 from topicmill.models.counts import Counts, pad
 from topicmill.models.documents import Documents
 from topicmill.models.dtm import Drift, Dtm, Evidence
+from topicmill.models.heritage import Heritage
 from topicmill.models.logistic_normal import Gaussian, GaussianParameters, Moments
 from topicmill.models.memory import DTM_TABLES, require_memory
 from topicmill.models.sample import Sample, burstiness
 from topicmill.models.schedule import Step, StoppingRule, fixed_batches
 from topicmill.models.smoothing import smooth_means, step_words
+from topicmill.models.timeline import Times
 from topicmill.models.topic_updates import Past
 from topicmill.runtime.workers import Threads
 from topicmill.settings.models import DtmSettings
@@ -42,6 +44,7 @@ class DtmLearner:
         if not (documents.slices[documents.split.train] >= 0).any():
             raise TopicmillError("no document to train on has a time.")
         self._settings, self._strict = settings, settings.method == "batch"
+        self._learns_drift, self._threads = settings.chain_variance is None, threads
         self._counts = Counts.zeros(shape[0] * n_terms, n_topics)
         weights = (
             np.ones(n_terms, np.float32) if self._strict else np.reciprocal(burstiness(documents))
@@ -81,6 +84,27 @@ class DtmLearner:
     def model(self) -> Dtm:
         return self._model
 
+    def inherit(self, old: Dtm, heritage: Heritage) -> None:
+        """Each slice starts as the old one that holds its middle. The drift stays as it was."""
+        timeline, (means, chances) = self.model.timeline, self._paths[:2]
+        middles = (timeline.starts + np.append(timeline.starts[1:], timeline.starts[-1])) / 2
+        slices = old.timeline.slices(Times(middles, timeline.kind))
+
+        def hand_down(t: int) -> None:
+            topics = chances[t, :, : old.n_topics]
+            heritage.hand_down(old.chances[slices[t], :, : old.n_topics], topics)
+            topics /= topics.sum(axis=0, dtype=np.float64).astype(np.float32)
+            halves = np.zeros(topics.shape, np.float32)
+            heritage.hand_down(old.deviations[slices[t]], halves)
+            np.log(chances[t], out=means[t])
+            means[t, :, : old.n_topics] -= halves * halves / 2
+
+        self._threads.map(hand_down, range(len(slices)))
+        self.model.shares.inherit(old.shares, slices, heritage.renewed)
+        self.model.drift.words[:] = self._settings.chain_variance or old.drift.words
+        self.model.drift.shares[...] = old.drift.shares
+        self._learns_drift = False
+
     def select(self, rows: Ints, step: Step, *, shared: bool) -> GaussianParameters:
         parameters = self.model.select(rows, shared=shared and not self._strict)
         if not self._strict:
@@ -97,10 +121,14 @@ class DtmLearner:
         moments, evidence = Moments.unpack(statistics, self.model.n_topics), self.model.evidence
         if not moments.documents.any():
             raise TopicmillError("no document that has a time has any term.")
-        evidence.documents[:] = moments.documents
+        share = min(step.passes, 1)  # a model that is carried over sees only part of a pass
+        evidence.documents[:] = np.rint(moments.documents / share)
         counts = self._paths.counts[:, :, : self.model.n_topics]
 
         def add_up(t: int) -> None:
+            if share < 1:  # the rest are taken to be as the model expects
+                unseen = np.float32(1 / share - 1) * counts[t].sum(axis=0)
+                counts[t] += unseen * self._paths.chances[t, :, : len(unseen)]
             counts[t].sum(axis=0, dtype=np.float64, out=evidence.topic_tokens[t])
             np.einsum("wk->w", counts[t], out=evidence.term_tokens[t])
 
@@ -120,7 +148,7 @@ class DtmLearner:
         for _ in range(MOST_ROUNDS):
             before = variances.copy()
             steps = step_words(self._paths, slices, model.timeline.gaps, variances, threads)
-            if steps.count and self._settings.chain_variance is None:
+            if steps.count and self._learns_drift:
                 variances[:] = (
                     steps.em_variance(variances)
                     if self._strict

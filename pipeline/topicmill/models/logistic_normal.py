@@ -9,7 +9,7 @@ from topicmill.models.counts import pad
 from topicmill.models.sample import Sample
 from topicmill.models.shards import Shard, no_tally
 from topicmill_kernels.document import scratch_for
-from topicmill_kernels.lanes import Doubles, Floats, Offsets, aligned
+from topicmill_kernels.lanes import Doubles, Floats, Ints, Offsets, aligned
 from topicmill_kernels.logistic_normal import Posterior, Prior, predictive_e_step, strict_e_step
 from topicmill_kernels.shards import Tally, Topics
 
@@ -48,6 +48,17 @@ class Gaussian:
     def imagined_variance(self) -> float:
         typical = self.centred_covariance.trace() / max(len(self.covariance) - 1, 1)
         return IMAGINED_WIDENING * float(typical)
+
+    def inherit(self, old: "Gaussian", slices: Ints, renewed: tuple[int, ...]) -> None:
+        """Take `old`'s values, from these `slices` of it. `renewed` topics begin independent."""
+        fresh, covariance = list(renewed), old.centred_covariance
+        typical = covariance.diagonal().mean()
+        covariance[fresh] = covariance[:, fresh] = 0
+        covariance[fresh, fresh] = typical
+        self.covariance[:] = _with_wide_sum(covariance)
+        means = old.means[slices] - old.means[slices].mean(axis=1, keepdims=True)
+        means[:, fresh] = self.means[:, fresh]
+        self.means[:] = means
 
     def prior(self) -> Prior:
         precision = np.linalg.inv(self.covariance)

@@ -120,18 +120,25 @@ def blocks_of(documents: Documents, part: range) -> list[range]:
     return divide(documents.offsets, part, 1 + documents.entries(part) // most)
 
 
-def plan(documents: Documents, batching: Batching) -> Iterator[Step]:
-    """Steps without end. A check follows each pass, and each 25% more work within a long one."""
+def plan(documents: Documents, batching: Batching, budget: int | None = None) -> Iterator[Step]:
+    """Steps without end. A check follows each pass, and each 25% more work within a long one.
+
+    With a `budget` of entries, which is at most a pass, the only check is where that is spent.
+    """
     train = documents.split.train
     per_pass = documents.entries(train)
     start, seen, checked = train.start, 0, 0
     for index in count():
         batch = range(start, min(batching(start, seen), train.stop))
+        if budget and seen < budget < per_pass:
+            spent = documents.offsets.searchsorted(documents.offsets[start] + budget - seen)
+            batch = batch[: int(spent) - start]
         entries, ends_pass = documents.entries(batch), batch.stop == train.stop
         after = seen + entries
         wait = max(ENTRIES_BETWEEN_CHECKS, checked / 4)
         left = documents.entries(range(batch.stop, train.stop))
         check = ends_pass or (after - checked >= wait and left >= wait)
+        check = after >= budget if budget else check
         yield Step(
             index, batch, blocks_of(documents, batch), seen, entries, after / per_pass, check
         )

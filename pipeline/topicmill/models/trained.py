@@ -18,7 +18,8 @@ from topicmill.settings.models import KINDS, ModelSettings
 from topicmill_kernels.lanes import Offsets
 
 if TYPE_CHECKING:
-    from topicmill.store.output import Draft, PathLike
+    from topicmill.store.manifests import PathLike
+    from topicmill.store.output import Draft
 
 KIND = "model"
 
@@ -96,22 +97,27 @@ class Trained(Terms):
         from topicmill.store.arrays import open_group, read_array
         from topicmill.store.corpus_lexicon import Lexicon
         from topicmill.store.location import Location
-        from topicmill.store.output import read_manifest
+        from topicmill.store.manifests import Watch, read_manifest
 
-        manifest, group = read_manifest(path, KIND), open_group(Location(path).url)
+        path = Location(path).url
+        manifest, group = read_manifest(path, KIND), open_group(path)
         kind, has_lexicon = manifest["model"], manifest["has_lexicon"]
         if kind not in KINDS:
             raise TopicmillError(f"{Location(path)} is a {kind} model. Upgrade topicmill for it.")
-        arrays = {name: read_array(group, f"parameters/{name}") for name in manifest["parameters"]}
+        with Watch(path, manifest, "fingerprint"):
+            names = manifest["parameters"]
+            arrays = {name: read_array(group, f"parameters/{name}") for name in names}
+            lexicon = Lexicon.read(group) if has_lexicon else None
+            frequencies = read_array(group, "terms/documents") if has_lexicon else None
         trained = cls(
-            Lexicon.read(group) if has_lexicon else None,
+            lexicon,
             manifest["terms"],
             kind,
             model_class(kind).from_arrays(arrays),
             KINDS[kind].parse(manifest["settings"]),
             History.parse(manifest["history"]),
             Provenance(**manifest["trained_on"]),
-            read_array(group, "terms/documents") if has_lexicon else None,
+            frequencies,
         )
         vars(trained)["fingerprint"] = manifest["fingerprint"]  # fills the cached property
         return trained

@@ -8,6 +8,20 @@ from topicmill.corpus import Paths, ingest, is_ingested, suits_processes
 from topicmill.runtime.progress import log
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.ingest import IngestSettings
+from topicmill.settings.releases import FetchSettings
+from topicmill.settings.run import wiki_of
+
+
+def files_of(
+    sources: Sequence[str], settings: FetchSettings, output: str, *, newest: bool
+) -> Sequence[str]:
+    """`sources`; or for a wiki, the files of the dump that `output` has begun, or of the newest."""
+    if (wiki := wiki_of(sources)) is None:
+        return sources
+    from topicmill.workflows.fetching import Downloads
+
+    downloads = Downloads(wiki, settings, output)
+    return downloads.fetch(downloads.chosen(newest=newest))
 
 
 def ingest_sources(

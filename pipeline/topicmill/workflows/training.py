@@ -7,36 +7,47 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from topicmill.models.carrying import carry_follower, carry_lda
 from topicmill.models.checkpoints import StoredCheckpoints
 from topicmill.models.fitting import Data, fit
+from topicmill.models.subjects import Renewal
 from topicmill.models.trained import KIND, Trained
 from topicmill.runtime.cluster import cluster, run_chain
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import current_workers
 from topicmill.settings.compute import ComputeSettings
-from topicmill.settings.models import ModelSettings
+from topicmill.settings.models import LdaSettings, ModelSettings
+from topicmill.store.corpus import KIND as CORPUS
 from topicmill.store.corpus import open_corpus
 from topicmill.store.location import Location
-from topicmill.store.output import drafting, is_finished, read_manifest
+from topicmill.store.manifests import read_manifest
+from topicmill.store.output import drafting, finished_recipe, is_finished
 
 
 @dataclass(frozen=True)
 class Training:
-    """One model to make. `corpus`, `output` and `init` are paths or URLs."""
+    """One model to make. `corpus`, `output` and `init` are paths or URLs.
+
+    `previous` is the same model of an earlier corpus, to carry over, keeping `protected` topics.
+    """
 
     kind: str
     settings: ModelSettings
     corpus: str
     output: str
     init: str | None = None
+    previous: str | None = None
+    protected: tuple[int, ...] = ()
 
-    def recipe(self) -> dict[str, Any]:
-        return {
-            "model": self.kind,
-            "corpus": open_corpus(self.corpus).fingerprint,
-            "starting model": self.init and read_manifest(self.init, KIND)["fingerprint"],
-            "settings": self.settings.model_dump(mode="json"),
-        }
+    def recipe(self, *, made_inputs_only: bool = False) -> dict[str, Any]:
+        recipe: dict[str, Any] = {"model": self.kind}
+        inputs = {"corpus": (self.corpus, CORPUS), "starting model": (self.init, KIND)}
+        if self.previous:
+            inputs["previous model"], recipe["named topics"] = (self.previous, KIND), self.protected
+        for name, (path, kind) in inputs.items():
+            if not (made_inputs_only and path and finished_recipe(path, kind) is None):
+                recipe[name] = path and read_manifest(path, kind)["fingerprint"]
+        return recipe | {"settings": self.settings.model_dump(mode="json")}
 
 
 def train_all(chain: Sequence[Training], compute: ComputeSettings, *, overwrite: bool) -> None:
@@ -57,18 +68,45 @@ def train_one(job: Training, overwrite: bool) -> None:
     start = Trained.read(job.init) if job.init else None
     with drafting(job.output, KIND, recipe) as draft:
         data = Data.of(open_corpus(job.corpus), workers)
-        trained = fit(job.kind, data, job.settings, workers, start, checkpoints)
+        if job.previous:
+            trained = _carry(job, data, start, checkpoints, draft.details)
+        else:
+            trained = fit(job.kind, data, job.settings, workers, start, checkpoints)
         trained.write(draft)
         corpus, output = Location(job.corpus), Location(job.output)
         if corpus.is_local and output.is_local:  # so that commands can find it
             draft.details["corpus_path"] = os.path.relpath(corpus.path, output.path)
         seconds = draft.details["seconds"] = round(time.monotonic() - started, 2)
+        draft.details["checkpoint_seconds"] = round(checkpoints.seconds, 2)
     checkpoints.remove()
     log.info("%s: %s; %.1f s", job.kind, trained.history.stopped, seconds)
 
 
+def _carry(
+    job: Training,
+    data: Data,
+    lda: Trained | None,
+    checkpoints: StoredCheckpoints,
+    details: dict[str, Any],
+) -> Trained:
+    assert job.previous
+    read_old, workers = partial(Trained.read, job.previous), current_workers()
+    if lda is None or job.init is None:
+        assert isinstance(job.settings, LdaSettings)
+        trained, renewals = carry_lda(
+            read_old(), data, job.settings, workers, checkpoints, job.protected
+        )
+        details["renewals"] = list(map(vars, renewals))
+        return trained
+    renewals = [Renewal(**renewal) for renewal in read_manifest(job.init)["renewals"]]
+    return carry_follower(
+        read_old, lda, renewals, job.kind, data, job.settings, workers, checkpoints
+    )
+
+
 def _is_done(job: Training, overwrite: bool) -> bool:
-    done = is_finished(job.output, KIND, job.recipe(), overwrite=overwrite)
+    done = is_finished(job.output, KIND, recipe := job.recipe(), overwrite=overwrite)
     if done:
+        StoredCheckpoints(job.output, recipe).remove_if_spent()
         log.info("%s: the model is already there", job.kind)
     return done
