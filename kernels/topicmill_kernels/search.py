@@ -39,6 +39,39 @@ def share_sums(roots: Shorts, topics: Ints, linear: Floats, square: Floats, out:
 
 
 @lean_kernel
+def cosine_bounds(
+    roots: Shorts,
+    topics: Ints,
+    query: Floats,
+    rest: float,
+    squared: bool,
+    lengths: Floats,
+    out: Floats,
+) -> None:
+    """The most that each document's cosine with a unit `query` can be, from `topics` alone.
+
+    Vectors are of shares if `squared`, or else of their roots. `rest` is the length of the query
+    over the other topics, and `lengths` are the documents' squared. out: (2, documents), zeros,
+    whose first row gets the bounds.
+    """
+    unit = np.float32(1 / ROOT_SCALE)
+    for start in range(0, roots.shape[1], _TILE):
+        stop = start + _TILE
+        cross, seen, whole = out[0, start:stop], out[1, start:stop], lengths[start:stop]
+        for k in topics:
+            row, weight = roots[k, start:stop], query[k]
+            for d in range(len(row)):
+                value = np.float32(row[d]) * unit
+                value = value * value if squared else value
+                cross[d] += weight * value
+                seen[d] += value * value
+        for d in range(len(cross)):
+            unseen = np.sqrt(max(whole[d] - seen[d], np.float32(0)))
+            bound = (cross[d] + np.float32(rest) * unseen) / np.sqrt(whole[d])
+            cross[d] = bound if whole[d] > 0 else np.float32(-np.inf)
+
+
+@lean_kernel
 def invert(
     indptr: Ints, terms: Ints, counts: Ints, ends: Ints, rows: Shorts, levels: Bytes, sums: Sums
 ) -> None:

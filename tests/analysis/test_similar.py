@@ -7,8 +7,14 @@ import small_run
 from topicmill import TopicmillError, explore, open_model
 from topicmill.analysis import topic_search, word_search
 from topicmill.analysis.catalogue import wiki_link
-from topicmill.analysis.measures import SEARCH_WEIGHT
+from topicmill.analysis.measures import SEARCH_WEIGHT, Measure
+from topicmill.analysis.topic_search import TopicSearch
+from topicmill.runtime.workers import Threads
 from topicmill.settings.queries import METRICS
+from topicmill.store.arrays import write_array
+from topicmill.store.output import drafting
+from topicmill.store.shares import KIND as SHARES
+from topicmill.store.shares import StoredShares
 
 
 def exact(explorer, row, metric, without):
@@ -102,3 +108,20 @@ def test_a_damaged_index_is_an_error(own_run, damage):
 )
 def test_links_to_a_wiki(base, title, link):
     assert wiki_link(base, title) == link
+
+
+@pytest.mark.parametrize("metric", ["cosine", "hellinger"])
+@pytest.mark.parametrize("without", [(), (0, 7)])
+def test_bounds_from_leading_topics_lose_no_neighbour(tmp_path, metric, without):
+    shares = np.random.default_rng(0).dirichlet(np.full(40, 0.1), 20_000).astype(np.float32)
+    shares[5] = 0
+    with drafting(tmp_path / "shares", SHARES, {}) as draft:
+        write_array(draft.group, "shares", shares, (3000, 40))
+    threads, measure = Threads(2), Measure.of(metric, 40, without)
+    search = TopicSearch(StoredShares(str(tmp_path / "shares")), threads)
+    for query in shares[6:26]:
+        exact = np.sort(measure.between(query[None], shares)[0])[:10]
+        np.testing.assert_allclose(
+            search.nearest(query, measure, None, 10, threads)[1], exact, atol=2e-3
+        )
+    assert len(search._within_bounds(query, measure, 10, threads)) < 2000

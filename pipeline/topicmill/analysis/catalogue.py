@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topicmill.errors import TopicmillError
+from topicmill.errors import TopicmillError, without_credentials
 from topicmill.store.corpus import Corpus
 from topicmill.store.location import Location
 
@@ -33,6 +32,7 @@ class Card:
 class Catalogue:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
+        self._columns: dict[str, NDArray[Any]] = {}
 
     def cards(self, rows: NDArray[np.int64], *, excerpts: bool = True) -> list[Card]:
         ids, titles = self._texts("id", rows), self._texts("title", rows)
@@ -41,19 +41,21 @@ class Catalogue:
             links = [wiki_link(base, title) for title in titles]
         else:
             links = [url if _WEB.match(url) else "" for url in self._texts("url", rows)]
-            links = [re.sub(r"(?<=://)[^/]*@", "", url, count=1) for url in links]
+            links = list(map(without_credentials, links))
         columns = rows.tolist(), ids, titles, self._times(rows), quoted, links
         return [Card(*values) for values in zip(*columns, strict=True)]
 
     def row_of(self, column: str, value: str) -> int:
         """The one document with this "title" or "id". A title may be in another case."""
-        if column == "id":
-            found = self._where("id", lambda ids: ids.astype(np.dtypes.StringDType()) == value)
+        values = self._held(column)
+        if values.dtype.kind == "i":
+            is_number = re.fullmatch("0|-?[1-9][0-9]{0,18}", value)
+            found = np.flatnonzero(values == int(value) if is_number else [])
         else:
-            found = np.flatnonzero(self._titles == value)
-            if not len(found):
-                wanted = value.strip().replace("_", " ").lower()
-                found = self._where("title", lambda titles: np.strings.lower(titles) == wanted)
+            found = np.flatnonzero(values == value)
+        wanted = value.strip().replace("_", " ").lower()
+        if column == "title" and not len(found):
+            found = self._where("title", lambda titles: np.strings.lower(titles) == wanted)
         if len(found) == 1:
             return int(found[0])
         if len(found):
@@ -69,20 +71,22 @@ class Catalogue:
             hint = titles and f" Titles that contain it: {titles}."
         raise TopicmillError(f"no document has the {column} {value!r}.{hint}")
 
-    @cached_property
-    def _titles(self) -> NDArray[Any]:
-        """Held, since decoding ten chunks of them takes as long as a search."""
-        return self._corpus.column("title")
+    def _held(self, column: str) -> NDArray[Any]:
+        """Once searched, a column is kept: decoding ten of its chunks takes as long as a search."""
+        if column not in self._columns:
+            self._columns[column] = self._corpus.column(column)
+        return self._columns[column]
 
     def _where(self, column: str, test: Any) -> NDArray[np.int64]:
-        values = self._titles if column == "title" else self._corpus.column(column)
+        values = self._held(column)
         starts = range(0, len(values), _BLOCK_ROWS)
         return np.flatnonzero(np.concatenate([test(values[i : i + _BLOCK_ROWS]) for i in starts]))
 
     def _texts(self, column: str, rows: NDArray[np.int64]) -> list[str]:
         if column not in self._corpus.columns or not len(rows):
             return [""] * len(rows)
-        values = self._titles[rows] if column == "title" else self._corpus.column(column, rows)
+        is_held = column == "title" or column in self._columns
+        values = self._held(column)[rows] if is_held else self._corpus.column(column, rows)
         return list(map(str, values.tolist()))
 
     def _times(self, rows: NDArray[np.int64]) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from topicmill.models.documents import Documents
 from topicmill.models.shards import divide
 from topicmill_kernels.lanes import Doubles, Offsets
+from topicmill_kernels.weights import mark_documents
 
 TOP_WORDS = 10
 _MOST_ENTRIES, _PART_ENTRIES = 50_000_000, 4_000_000  # any run of documents is a random sample
@@ -29,11 +30,16 @@ def coherence(top_terms: Offsets, documents: Documents) -> Coherence:
         documents.offsets, everything, 1 + documents.entries(everything) // _PART_ENTRIES
     )
     parts = parts[: _MOST_ENTRIES // _PART_ENTRIES]
+    columns = np.full(documents.n_terms, len(terms), np.int32)  # the last takes all other terms
+    columns[terms] = np.arange(len(terms))
     together = np.zeros((len(top_terms), n, n))
     for part in parts:
-        found = documents.matrix(part)[:, terms].tocoo()
-        bits = np.zeros((len(terms), -(-len(part) // 64)), np.uint64)
-        np.bitwise_or.at(bits, (found.col, found.row >> 6), 1 << (found.row & 63).astype(np.uint64))
+        found, marks = (
+            documents.matrix(part),
+            np.zeros((-(-len(part) // 64), len(terms) + 1), np.uint64),
+        )
+        mark_documents(found.indptr, found.indices, columns, marks)
+        bits = np.ascontiguousarray(marks.T)
         for counts, own in zip(together, places.reshape(top_terms.shape), strict=True):
             counts += np.bitwise_count(bits[own, None] & bits[own]).sum(axis=2)
     chances, (later, earlier) = together / parts[-1].stop, np.tril_indices(n, -1)
