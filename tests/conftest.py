@@ -1,12 +1,20 @@
+import logging
+import os
 import shutil
 import subprocess
 import sys
+import uuid
+from types import SimpleNamespace
 
+import fsspec
 import pandas as pd
 import pytest
 from distributed import Client
 
+import inject_faults
+import mock_mirror
 import planted
+import planted_dumps
 import small_run
 import topicmill
 from topicmill.cli import main
@@ -32,9 +40,12 @@ def stored_corpus(planted_texts, tmp_path_factory):
 def scheduler_address():
     """Two worker processes, which no test uses unless it connects."""
     program = (
-        "from topicmill.runtime.cluster import ComputeSettings, cluster\n"
-        "with cluster(ComputeSettings(workers=2), processes=True) as workers:\n"
-        "    print(workers.client.scheduler.address, flush=True)\n"
+        "from topicmill.runtime.cluster import DASK_CONFIG, LocalCluster, dask\n"
+        "with dask.config.set(DASK_CONFIG), LocalCluster(\n"
+        "    n_workers=2, threads_per_worker=1, host='127.0.0.1', silence_logs=50,\n"
+        "    dashboard_address='127.0.0.1:0', worker_dashboard_address='127.0.0.1:0',\n"
+        "    scheduler_kwargs={'dashboard': False}) as local:\n"
+        "    print(local.scheduler_address, flush=True)\n"
         "    import sys; sys.stdin.read()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -77,3 +88,65 @@ def own_run(run_folder, tmp_path_factory):
     for stage in ("corpus", "lda", "ctm", "dtm"):
         shutil.copytree(run_folder / f"{stage}.zarr", folder / f"{stage}.zarr")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _mirror_server():
+    with mock_mirror.Mirror() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def mirror(_mirror_server, monkeypatch):
+    """An empty mirror on loopback. Every test has it, so that none can reach Wikimedia."""
+    _mirror_server.reset()
+    monkeypatch.setenv("TOPICMILL_MIRROR", _mirror_server.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    return _mirror_server
+
+
+@pytest.fixture(scope="session")
+def _s3_server(tmp_path_factory):
+    """moto on loopback, with made-up keys, for this process and its children."""
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
+        patch.setenv("AWS_ACCESS_KEY_ID", "made-up-key")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "made-up-secret")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        for name in "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE":
+            patch.setenv(name, str(tmp_path_factory.getbasetemp() / "absent"))
+        yield
+    server.stop()
+
+
+@pytest.fixture
+def bucket(_s3_server):
+    url = f"s3://bucket-{uuid.uuid4().hex}"
+    fsspec.filesystem("s3").mkdir(url)
+    return url
+
+
+@pytest.fixture(params=["disk", "s3"])
+def anywhere(request, tmp_path):
+    """An empty folder, on each kind of storage."""
+    return str(tmp_path) if request.param == "disk" else request.getfixturevalue("bucket")
+
+
+@pytest.fixture(scope="session")
+def reference(tmp_path_factory):
+    """A config for a small dump, and what an undisturbed local run of it gives."""
+    folder = tmp_path_factory.mktemp("reference")
+    (folder / "dump.xml.bz2").write_bytes(planted_dumps.small_dump())
+    config = folder / "run.toml"
+    config.write_text(f'source = "dump.xml.bz2"\n{planted_dumps.SMALL_SETTINGS}')
+    assert main(["run", str(config), "-o", str(folder / "out")]) == 0
+    return SimpleNamespace(
+        config=config, output=folder / "out", results=inject_faults.results(folder / "out")
+    )

@@ -2,13 +2,14 @@
 
 import argparse
 import atexit
+import errno
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from topicmill.errors import TopicmillError
+from topicmill.errors import TopicmillError, without_credentials
 
 COMMANDS = {
     "run": "ingest a source and train its models",
@@ -25,6 +26,11 @@ COMMANDS = {
     "plot": "draw topics, documents or words over time",
     "export": "write results for spreadsheets and other tools",
     "info": "describe a corpus or a model",
+    "verify": "check every chunk of a corpus, a model or a run",
+    "fetch": "download a wiki's newest dump",
+    "submit": "send a run or a refresh to Slurm, PBS, Grid Engine or LSF",
+    "status": "show how far a run has come, and its job's log",
+    "refresh": "carry a run's models over to a new dump, if there is one",
 }
 
 
@@ -42,22 +48,40 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command is None:
         _parser("").print_help(sys.stderr)
         return 2
+    return guarded(lambda: import_module(f"topicmill.cli.{args.command}").execute(args))
+
+
+def guarded(work: Callable[[], None]) -> int:
+    """Do a command's `work`, and give its exit status. Expected failures become messages."""
     from topicmill.runtime.progress import report_to_stderr
 
     report_to_stderr()
     try:
-        import_module(f"topicmill.cli.{args.command}").execute(args)
+        work()
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`; Python would complain again when it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (TopicmillError, OSError) as error:
-        print("error:", str(error).replace("\n", "\n       "), file=sys.stderr)
+    except Exception as error:
+        if (message := _explained(error)) is None:
+            raise
+        print("error:", message.replace("\n", "\n       "), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _explained(error: Exception) -> str | None:
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        return (
+            f"the disk is full: {error}\n"
+            "What was finished is intact. Free some space, and the same command will resume."
+        )
+    if type(error).__module__.startswith("botocore"):
+        return f"S3 cannot be reached: {without_credentials(str(error))}"
+    return str(error) if isinstance(error, TopicmillError | OSError) else None
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:

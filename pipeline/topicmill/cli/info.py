@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     from topicmill.store.corpus import open_corpus
-    from topicmill.store.output import read_manifest, stage_or_self
+    from topicmill.store.manifests import read_manifest, stage_or_self
 
     path = stage_or_self(args.path, "corpus")
     description = read_manifest(path)

@@ -27,7 +27,7 @@ def execute(args: argparse.Namespace) -> None:
     from topicmill.errors import TopicmillError
     from topicmill.models.summary import topic_names
     from topicmill.models.trained import Trained
-    from topicmill.store.output import stage_or_self
+    from topicmill.store.manifests import stage_or_self
 
     is_path = args.word or args.topic is not None
     if sum(map(bool, (args.graph, args.time, is_path))) > 1:

@@ -11,7 +11,7 @@ from topicmill.models.trained import Trained
 from topicmill.settings.evaluation import SweepSettings
 from topicmill.store.corpus import Corpus
 from topicmill.store.location import Location
-from topicmill.store.output import PathLike
+from topicmill.store.manifests import PathLike
 from topicmill.workflows import sweep as sweeping
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from topicmill.runtime.workers import Workers, current_workers, using
+from topicmill.runtime.workers import Workers, current_workers, provided, using
 from topicmill.settings.compute import ComputeSettings
 
 
 @contextmanager
 def query_workers(compute: ComputeSettings) -> Iterator[Workers]:
     """Dask's threads, unless a cluster is asked for: that starts slower than most queries run."""
-    if compute.scheduler or compute.processes:
+    if compute.scheduler or compute.processes or provided.get():
         from topicmill.runtime.cluster import cluster
 
         with cluster(compute, processes=True) as workers:

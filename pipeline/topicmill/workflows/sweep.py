@@ -20,7 +20,7 @@ from topicmill.settings.evaluation import SweepSettings
 from topicmill.settings.models import KINDS
 from topicmill.store.corpus import Corpus
 from topicmill.store.location import Location
-from topicmill.store.output import stage_path
+from topicmill.store.manifests import stage_path
 from topicmill.store.split import FEWEST_TO_HOLD_OUT
 from topicmill.workflows.training import Training, train_one
 

@@ -1,0 +1,105 @@
+"""The driver's job: the run itself, on worker jobs, until it is done or its time is up."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from topicmill.errors import Interrupted
+from topicmill.runtime import stopping
+from topicmill.runtime.batch_cluster import batch_cluster, remove_keys
+from topicmill.runtime.progress import log
+from topicmill.runtime.workers import provided
+from topicmill.settings.batch import margin_of, seconds_of
+from topicmill.settings.compute import ComputeSettings
+from topicmill.settings.run import RunSettings, read_config
+from topicmill.workflows.jobs import DRIVER_SCRIPT, JobState, Order
+
+
+class OutOfTime(Interrupted):
+    pass
+
+
+def drive(order: Order, work: Callable[[RunSettings], None]) -> None:
+    """Do `work`, and record how it ended."""
+    ending = threading.Lock()  # taken by whichever thread ends the job
+
+    def give_up() -> None:
+        """A task that cannot be cut is still running. This is as safe as being killed."""
+        if ending.acquire(blocking=False):
+            try:
+                remove_keys(order.folder)  # its workers end when they lose the scheduler
+                _requeue(order)
+            finally:
+                os._exit(0)
+
+    try:
+        with _deadline(order.batch.driver_walltime, give_up), _worker_jobs(order):
+            compute = ComputeSettings(workers=order.batch.driver_cores)
+            values = read_config(order.config) | {"output": order.output, "compute": compute}
+            work(RunSettings.parse(values))
+    except BaseException as error:
+        ending.acquire()
+        if isinstance(error, OutOfTime):
+            return _requeue(order)
+        _record(order, "it was cancelled." if isinstance(error, KeyboardInterrupt) else str(error))
+        raise
+    ending.acquire()
+    _record(order, "finished")
+
+
+@contextmanager
+def _deadline(walltime: str, give_up: Callable[[], None]) -> Iterator[None]:
+    """Stop shortly before the walltime, or when told by SIGUSR1 or SIGUSR2 that it is near."""
+    margin = margin_of(walltime)
+    last = threading.Timer(margin * 2 / 3, give_up)
+    warned = threading.Lock()
+
+    def warn(*_: Any) -> None:
+        if warned.acquire(blocking=False):
+            stopping.request(OutOfTime("the job's time is nearly up."))
+            last.start()
+
+    first = threading.Timer(seconds_of(walltime) - margin, warn)
+    first.daemon = last.daemon = True
+    for number in signal.SIGUSR1, signal.SIGUSR2:
+        signal.signal(number, warn)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as scancel sends
+    first.start()
+    log.info("driver: started, with %s to run", walltime)
+    try:
+        yield
+    finally:
+        first.cancel()
+        last.cancel()
+
+
+@contextmanager
+def _worker_jobs(order: Order) -> Iterator[None]:
+    """They are asked for when a stage first needs them, and so not during a download."""
+    with ExitStack() as stack:
+        if order.batch.jobs:
+            cluster = batch_cluster(order.system, str(order.batch.memory))
+            token = provided.set(cache(lambda: stack.enter_context(cluster)))
+            stack.callback(provided.reset, token)
+        yield
+
+
+def _requeue(order: Order) -> None:
+    state = JobState.read(order.folder) or JobState("")
+    if state.requeues >= order.batch.requeues:
+        cause = f"its time ran out after {state.requeues} requeues. Submit it again to resume."
+        _record(order, cause)
+        raise Interrupted(cause)
+    job = order.system.submit(order.folder / DRIVER_SCRIPT)
+    JobState(job, state.requeues + 1).write(order.folder)
+    log.info("driver: out of time; job %s will resume", job)
+
+
+def _record(order: Order, outcome: str) -> None:
+    state = JobState.read(order.folder) or JobState("")
+    replace(state, outcome=outcome or "it failed.").write(order.folder)

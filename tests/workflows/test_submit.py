@@ -1,0 +1,154 @@
+import json
+import os
+import shlex
+import shutil
+import socket
+import stat
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import planted_dumps
+from inject_faults import results
+from topicmill.store.location import Location
+from topicmill.store.manifests import find_manifest
+from topicmill.workflows.jobs import JobState
+
+CLUSTER = Path(__file__).parents[2] / "cluster"
+PROFILE = "--profile", CLUSTER / "one-node.toml"
+AWKWARD = "a b 'c' \"d\" $(touch owned) `touch owned`; %j #\\"
+
+
+@pytest.fixture(scope="module")
+def slurm(tmp_path_factory):
+    if not shutil.which("sbatch"):
+        pytest.skip("Slurm is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    script, folder = CLUSTER / "one-node-slurm", tmp_path_factory.mktemp("slurm")
+    subprocess.run([script, "start", folder, str(port)], check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
+        yield
+    subprocess.run([script, "stop", folder], check=True)
+
+
+def queue(fields="%i"):
+    return subprocess.check_output(["squeue", "--noheader", "-o", fields], text=True).splitlines()
+
+
+def until(condition):
+    deadline = time.monotonic() + 180
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def ended(jobs):
+    until(lambda: JobState.read(jobs).outcome)
+    until(lambda: not queue())
+    assert not (jobs / "keys").exists()
+    return JobState.read(jobs)
+
+
+def test_the_whole_chain_on_two_worker_jobs(slurm, reference, command, tmp_path):
+    output = tmp_path / AWKWARD
+    words, jobs = ("submit", reference.config, "-o", output, *PROFILE), output / "jobs"
+    driver = command(*words, "--name", AWKWARD, "--driver-walltime", "01:00:00").strip()
+    assert "already on this run" in command(*words, status=1)
+    until((output / "corpus.zarr/zarr.json").exists)
+    assert sorted(queue("%j")) == [f"{AWKWARD}-{role}" for role in ("driver", "worker", "worker")]
+    modes = {stat.S_IMODE(path.stat().st_mode) for path in (jobs / "keys").iterdir()}
+    assert modes == {0o600} and stat.S_IMODE((jobs / "keys").stat().st_mode) == 0o700
+    host, port = (jobs / "worker.sh").read_text().split("tls://")[1].split()[0].split(":")
+    with socket.create_connection((host, int(port)), 30) as plain, suppress(ConnectionResetError):
+        plain.sendall(b"hello" * 10)
+        assert plain.recv(100)[:1] in (b"", b"\x15")  # nothing, or TLS's alert
+    assert json.loads(command("status", output, "--json"))["state"] == "RUNNING"
+    assert ended(jobs) == JobState(driver, 0, "finished")
+    assert results(output) == reference.results and not list(tmp_path.rglob("owned"))
+    logs = [path.read_text() for path in jobs.glob("worker-*.log")]
+    assert len(logs) == 2 and all("Registered to" in log and "tcp://" not in log for log in logs)
+    assert command("status", output).count("finished") == 9
+
+
+def test_workers_and_the_driver_come_and_go(slurm, reference, command, tmp_path):
+    """Both worker jobs are cancelled in turn, and then the driver is told that its time is up."""
+    output, jobs = tmp_path / "out", tmp_path / "out/jobs"
+    driver = command("submit", reference.config, "-o", output, *PROFILE).strip()
+    until((output / "lda.zarr").exists)
+    for worker in set(queue()) - {driver}:
+        subprocess.run(["scancel", worker], check=True)
+        time.sleep(0.3)
+    until(lambda: (jobs / f"driver-{driver}.log").read_text().count("submitted worker") == 4)
+    until((output / "ctm.zarr").exists)
+    subprocess.run(["scancel", "--batch", "--signal=USR1", driver], check=True)
+    state = ended(jobs)
+    assert (state.requeues, state.outcome) == (1, "finished")
+    assert "resuming" in (jobs / f"driver-{state.job}.log").read_text()
+    assert results(output) == reference.results
+
+
+def test_a_driver_watches_its_own_walltime(slurm, reference, command, tmp_path):
+    config = tmp_path / "endless.toml"
+    dump = reference.config.parent / "dump.xml.bz2"
+    config.write_text(f'source = "{dump}"\noutput = "out"\n[lda]\npasses = 1000000')
+    shutil.copytree(reference.output / "corpus.zarr", tmp_path / "out/corpus.zarr")
+    flags = "--jobs", 0, "--driver-walltime", "00:00:16", "--requeues", 0, "--wait"
+    assert "time ran out" in command("submit", config, *PROFILE, *flags, status=1)
+    assert find_manifest(Location(tmp_path / "out/lda.zarr.checkpoint"))["complete"]
+    assert "steps saved" in command("status", config)
+
+
+def test_a_refresh_is_submitted_only_for_a_new_dump(slurm, mirror, command, tmp_path):
+    config = tmp_path / "refresh.toml"
+    config.write_text('source = "simplewiki"\noutput = "out"\nmodels = ["lda"]')
+    mirror.add_export("simplewiki", "2026-01-01", [planted_dumps.small_dump()])
+    words = "submit", config, *PROFILE, "--jobs", 0, "--refresh", "--wait"
+    assert command(*words).strip().isdecimal()
+    assert os.readlink(tmp_path / "out/current") == "releases/2026-01-01"
+    assert command(*words) == ""
+
+
+@pytest.mark.parametrize(
+    ("system", "header"),
+    [("slurm", "#SBATCH -t 02:00:00"), ("pbs", "#PBS -l walltime=02:00:00"),
+     ("sge", "#$ -l h_rt=02:00:00"), ("lsf", "#BSUB -W 2:00")],
+)  # fmt: skip
+def test_scripts_keep_text_as_text(reference, command, tmp_path, monkeypatch, system, header):
+    jobs, python = tmp_path / AWKWARD / "jobs", tmp_path / f"python {AWKWARD}"
+    python.write_text('#!/bin/sh\nprintf "%s\\n" "$PWD" "$DASK_CONFIG" "$@" > "$SEEN"')
+    python.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(python))
+    flags = "--profile", CLUSTER / f"{system}.toml", "--name", AWKWARD, "--dry-run"
+    printed = command("submit", reference.config, "-o", jobs.parent, *flags)
+    assert header in printed and not jobs.parent.exists()
+    jobs.mkdir(parents=True)
+    seen = []
+    for script in printed.split("#!/bin/bash")[1:]:
+        settings = os.environ | {"SEEN": str(tmp_path / "seen")}
+        subprocess.run(["bash", "-c", script], cwd=tmp_path, env=settings, check=True)
+        seen.append((tmp_path / "seen").read_text().splitlines())
+        [name] = [line for line in script.splitlines() if line.split()[1:2] in (["-J"], ["-N"])]
+        assert len(shlex.split(name)) == 3
+    assert seen[0][0] == seen[0][-1] == seen[1][0] == str(jobs)
+    assert seen[1][1] == f"{jobs}/keys/dask.json" and not list(tmp_path.rglob("owned"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--name", "a\n#SBATCH --uid=0"], "name"),
+        (["--queue", "a $(b)"], "queue"),
+        (["--walltime", "soon"], "such as 04:00:00"),
+        (["--memory", "lots"], "memory"),
+        (["--system", "lsf"], "bsub was not found"),
+    ],
+)
+def test_bad_requests(reference, command, tmp_path, flags, cause):
+    assert cause in command("submit", reference.config, "-o", tmp_path, *flags, status=1)
