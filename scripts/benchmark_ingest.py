@@ -14,17 +14,15 @@ import lzma
 import os
 import re
 import shutil
-import subprocess
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, cycle
 from pathlib import Path
 
-import psutil
+from measuring import Measured, measured
+from peers import GENSIM_INGEST
 
 DUMPS = {
     "2006": "dumps/enwiki-2006-head.xml.bz2",
@@ -37,13 +35,6 @@ SPEECHES = "text/un-debates.jsonl.xz"
 CASES = ("2006", "2022", "languages", "jsonl")
 MARK = "\0"  # where a copy's suffix goes
 
-GENSIM = """
-import sys
-from gensim.corpora import MmCorpus, WikiCorpus
-wiki = WikiCorpus(sys.argv[1], processes=int(sys.argv[3]))
-wiki.dictionary.filter_extremes(no_below=5, no_above=0.5, keep_n=100_000)
-MmCorpus.serialize(sys.argv[2], wiki)
-"""
 SKLEARN = """
 import json, sys
 from sklearn.feature_extraction.text import CountVectorizer
@@ -69,13 +60,6 @@ REDIRECT = """<page>
 class Input:
     path: Path
     megabytes: int  # of text alone: not of the XML or JSON around it
-
-
-@dataclass(frozen=True)
-class Timing:
-    seconds: float
-    peak_megabytes: float
-    largest_megabytes: float
 
 
 def mark_rare_words(texts: list[str]) -> list[str]:
@@ -138,34 +122,21 @@ def generated(args: argparse.Namespace, name: str, megabytes: int) -> Input:
     return Input(path, megabytes)
 
 
-def timed(*command: object) -> Timing:
-    """Memory is resident size: summed over the process and its children, and of the largest."""
-    started, peak, largest = time.perf_counter(), 0, 0
-    with subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL) as run:
-        process = psutil.Process(run.pid)
-        while run.returncode is None:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                sizes = [member.memory_info().rss for member in family]
-                peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
-            with suppress(subprocess.TimeoutExpired):
-                run.wait(0.5)  # sampling more often would take time from the run
-    if run.returncode:
-        raise SystemExit(f"failed: {command}")
-    return Timing(time.perf_counter() - started, peak / 1e6, largest / 1e6)
+def timed(*command: object) -> Measured:
+    return measured([sys.executable, *command])
 
 
-def report(system: str, source: Input, timing: Timing) -> float:
+def report(system: str, source: Input, timing: Measured) -> float:
     rate = source.megabytes / timing.seconds
     print(
         f"{source.path.name:22} {system:13} {timing.seconds:6.1f} s {rate:6.1f} MB/s "
-        f"{timing.peak_megabytes:6.0f} MB in all {timing.largest_megabytes:5.0f} MB largest",
+        f"{timing.gigabytes:5.2f} GB",
         flush=True,
     )
     return rate
 
 
-def ours(args: argparse.Namespace, source: Path, runs: int) -> Timing:
+def ours(args: argparse.Namespace, source: Path, runs: int) -> Measured:
     """The median run."""
     output, timings = args.work / "corpus.zarr", []
     for _ in range(runs):
@@ -193,7 +164,7 @@ def run_case(args: argparse.Namespace, case: str) -> None:
         peer, timing = "scikit-learn", timed("-c", SKLEARN, inputs[0].path)
     else:  # gensim reads the tenth, and is compared by its rate
         matrix = args.work / "gensim.mm"
-        peer, timing = "gensim", timed("-c", GENSIM, inputs[0].path, matrix, args.cores)
+        peer, timing = "gensim", timed("-c", GENSIM_INGEST, inputs[0].path, matrix, args.cores)
     print(f"  {rates[-1] / report(peer, inputs[0], timing):.1f} times as fast as {peer}")
 
 

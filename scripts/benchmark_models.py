@@ -8,23 +8,17 @@ the kernels are compiled; every seed's score is shown.
 
 import argparse
 import importlib
-import resource
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-from scipy import io, sparse
-from scipy.sparse.linalg import svds
-
 import peers
-import topicmill
 from peers import timed
-from topicmill import CTM, DTM, HDP, LDA, LSA, GibbsLDA
-from topicmill.store.weights import inverse_frequencies, tfidf_matrix
+from topicmill import CTM, DTM, LDA
 
 SEEDS = 0, 1, 2
 
@@ -62,12 +56,17 @@ def lda(load, args):
     for name in args.matrices or ["simplewiki", "enwiki"]:
         bench = load(name)
         seconds = ours(bench, LDA, 100)
-        ours(bench, LDA, 100, seeds=[0], method="vb", alpha=0.01, eta=0.01, passes=3)
-        sampling = ours(bench, GibbsLDA, 100, seeds=[0])
+        ours(bench, LDA, 100, passes=15)
         if args.peers:
-            run = peers.tomotopy(bench.train, 100, 200)
-            slower = report(bench, "tomotopy, 200 sweeps", [run], seconds) / sampling
-            print(f"    which is {slower:.1f} x GibbsLDA's time")
+            report(bench, "tomotopy, 200 sweeps", [peers.tomotopy(bench.train, 100, 200)], seconds)
+
+
+def online(load, args):
+    """Hoffman's update, in three libraries."""
+    for name in args.matrices or ["simplewiki"]:
+        bench = load(name)
+        seconds = ours(bench, LDA, 100, seeds=[0], method="vb", alpha=0.01, eta=0.01, passes=3)
+        if args.peers:
             report(bench, "gensim, 3 passes", [peers.gensim_lda(bench.train, 100)], seconds)
             report(bench, "scikit-learn, 3 passes", [peers.scikit_learn(bench.train, 100)], seconds)
 
@@ -102,29 +101,6 @@ def dtm(load, args):
         report(bench, "gensim LdaSeqModel", [run], seconds)
 
 
-def hdp(load, args):
-    for name in args.matrices or ["poliblog", "un-debates"]:
-        bench = load(name)
-        seconds = ours(bench, HDP, None)
-        if args.peers:
-            report(bench, "gensim HdpModel", [peers.gensim_hdp(bench.train)], seconds)
-
-
-def lsa(load, args):
-    for name in args.matrices or ["simplewiki"]:
-        counts = load(name).train
-        weights = tfidf_matrix(counts, inverse_frequencies(counts.getnnz(axis=0), counts.shape[0]))
-        LSA(100).fit(counts[:600])
-        runs = {"topicmill": timed(lambda counts=counts: LSA(100).fit(counts).singular_values_)}
-        exact, seconds = timed(lambda weights=weights: svds(weights, 100)[1][::-1])
-        runs["scipy's svds, in memory"] = exact, seconds
-        if args.peers:
-            runs["gensim LsiModel"] = peers.gensim_lsa(weights, 100)
-        for system, (values, seconds) in runs.items():
-            error, ratio = np.abs(values / exact - 1).max(), seconds / runs["topicmill"][1]
-            print(f"  {system:34} {seconds:8.2f} s {ratio:7.1f} x  worst error {error:.2%}")
-
-
 def sweep(load, args):
     """One command for 18 models, against one of them in R, which is stopped at six times ours."""
     source, counts = Path(args.referee, "data/text/ap-ldac"), load("ap").counts
@@ -139,17 +115,15 @@ def sweep(load, args):
 
 
 def passes(load, args):
-    """The cost of a further pass: the time for three less the time for one, halved."""
-    counts = load("enwiki").train
-    start, times = LDA(100).fit(counts), np.arange(counts.shape[0])
-    fits = {
-        "LDA": lambda n: LDA(100, passes=n).fit(counts),
-        "CTM": lambda n: CTM(init=start, passes=n).fit(counts),
-        "DTM": lambda n: DTM(init=start, passes=n, slices=20).fit(counts, times=times),
-    }
-    for name, fit in fits.items():
-        _, one, three = (timed(lambda n=n, fit=fit: fit(n))[1] for n in (1, 1, 3))
-        print(f"  {name}: first pass with set-up {one:.2f} s, further {(three - one) / 2:.2f} s")
+    """The cost of a further pass: the time for five less the time for two, over three."""
+    for name in args.matrices or ["simplewiki", "enwiki"]:
+        counts, costs = load(name).train, {}
+        for n_topics in 20, 100, 1000:
+            LDA(n_topics, passes=1).fit(counts[:600])
+            two, five = (timed(partial(LDA(n_topics, passes=n).fit, counts))[1] for n in (2, 5))
+            costs[n_topics] = (five - two) / 3
+            print(f"  K={n_topics}: 5 passes {five:.2f} s, a further one {costs[n_topics]:.2f} s")
+        print(f"  K=1000 costs {costs[1000] / costs[100]:.1f} times K=100", flush=True)
 
 
 def command(*words):
@@ -157,19 +131,11 @@ def command(*words):
     return timed(lambda: subprocess.run(words, check=True, capture_output=True))[1]
 
 
-def stored(counts, folder):
-    io.mmwrite(Path(folder, "counts.mtx"), counts)
-    Path(folder, "terms.txt").write_text("\n".join(f"t{w}" for w in range(counts.shape[1])))
-    unpruned = {"min_df": 0, "max_df": 1.0, "max_terms": counts.shape[1], "stop_words": "none"}
-    source, output = Path(folder, "counts.mtx"), Path(folder, "corpus.zarr")
-    return topicmill.ingest(source, output, vocabulary=Path(folder, "terms.txt"), **unpruned)
-
-
 def workers(load, args):
     """The command against the estimator, and one worker against two, in turn three times."""
     for name in args.matrices or ["simplewiki", "enwiki"]:
         with tempfile.TemporaryDirectory() as folder:
-            corpus, outputs = stored(load(name).train, folder), iter(range(99))
+            corpus, outputs = peers.stored(load(name).train, folder), iter(range(99))
             counts = corpus.to_scipy()
 
             def train(*flags, corpus=corpus, outputs=outputs):
@@ -194,27 +160,7 @@ def workers(load, args):
             )
 
 
-def memory(load, args):
-    """The whole chain's peak, on generated counts: 100,000 terms, 20 slices and K=100."""
-    rng, n_documents, n_terms = np.random.default_rng(0), 100_000, 100_000
-    zipf = 1 / (np.arange(n_terms) + 10)
-    terms = rng.choice(n_terms, 200 * n_documents, p=zipf / zipf.sum())
-    places = np.arange(len(terms)) // 200, terms
-    with tempfile.TemporaryDirectory() as folder:
-        sparse.save_npz(
-            Path(folder, "counts"), sparse.csr_array((np.ones_like(terms), places)), False
-        )
-        program = (
-            "import sys, numpy, scipy.sparse, topicmill\n"
-            "counts = scipy.sparse.load_npz(sys.argv[1] + '/counts.npz')\n"
-            "model = topicmill.DTM(100, slices=20, passes=1)\n"
-            "model.fit(counts, times=numpy.arange(counts.shape[0])).save(sys.argv[1] + '/dtm')"
-        )
-        subprocess.run([sys.executable, "-c", program, folder], check=True)
-    print(f"  peak {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6 * 1.024:.2f} GB")
-
-
-PARTS = {part.__name__: part for part in (lda, ctm, dtm, hdp, lsa, sweep, passes, workers, memory)}
+PARTS = {part.__name__: part for part in (lda, online, ctm, dtm, sweep, passes, workers)}
 
 
 def main():

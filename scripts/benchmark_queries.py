@@ -1,18 +1,14 @@
 """Measure queries. Each part prints its own table; docs/performance.md has the results.
 
     uv run --group bench scripts/benchmark_queries.py halves ap.jsonl.xz
-    uv run --group bench scripts/benchmark_queries.py inference FOLDER enwiki simplewiki
     uv run scripts/benchmark_queries.py latency RUN FILE
-    uv run scripts/benchmark_queries.py generate RUN LARGE.zarr
-    uv run scripts/benchmark_queries.py similar RUN LARGE.zarr
-    uv run scripts/benchmark_queries.py recall RUN LARGE.zarr
+    uv run scripts/benchmark_queries.py similar RUN
+    uv run scripts/benchmark_queries.py recall RUN
 
-FOLDER holds referee.py and its frozen matrices. RUN is the folder of a run, from whose corpus
-`generate` makes a large one with the same terms.
+RUN is the folder of a run.
 """
 
 import argparse
-import importlib
 import resource
 import subprocess
 import sys
@@ -27,7 +23,6 @@ import numpy as np
 import topicmill
 from halves import cut_articles, paired
 from peers import CORES, timed
-from thinned_corpus import generate
 from topicmill.analysis.measures import Measure, unit_tfidf
 from topicmill.settings.queries import METRICS
 from topicmill.store.weights import inverse_frequencies
@@ -60,46 +55,6 @@ def halves(articles, *seeds):
         print(f"  scikit-learn tf-idf, nearest {few:6.1%} {many:6.1%}")
 
 
-def inference(folder, *names):
-    """All infer under the same topics, each with its default effort."""
-    from scipy.special import digamma
-    from sklearn.decomposition import LatentDirichletAllocation
-
-    sys.path.insert(0, folder)
-    referee = importlib.import_module("referee")
-    for name in names:
-        bench = referee.load(name)
-        ours = topicmill.LDA(100, passes=1).fit(bench.train)
-        gensim, topics = topicmill.to_gensim(ours), ours.components_.astype(np.float64)
-        sklearn = LatentDirichletAllocation(100, n_jobs=CORES, max_iter=1).fit(bench.train[:20])
-        sklearn.components_, sklearn.doc_topic_prior_ = topics, ours.alpha_.mean()
-        sklearn.exp_dirichlet_component_ = np.exp(digamma(topics) - digamma(topics.sum(1))[:, None])
-        counts = bench.train[: bench.train.indptr.searchsorted(2_000_000)]
-        seen = bench.split(0.5)[0]
-        print(f"{name}: {counts.shape[0]:,} documents, {counts.nnz:,} non-zeros, K=100")
-
-        def bags(matrix):
-            return [list(zip(r.indices.tolist(), r.data.tolist(), strict=True)) for r in matrix]
-
-        systems = {
-            "topicmill": (ours.transform, lambda matrix: matrix),
-            "topicmill, one core": (ours.transform, lambda matrix: matrix),
-            "gensim (it uses one core)": (lambda docs: gensim.inference(docs)[0], bags),  # noqa: B023
-            "scikit-learn": (sklearn.transform, lambda matrix: matrix.astype(np.float64)),
-        }
-        fastest = None
-        for system, (infer, prepare) in systems.items():
-            ours.n_jobs = 1 if system == "topicmill, one core" else None
-            shares, prepared = infer(prepare(seen)), prepare(counts)
-            repeats = 3 if system.startswith("topicmill") else 1
-            seconds = median(timed(lambda: infer(prepared))[1] for _ in range(repeats))  # noqa: B023
-            fastest = fastest or seconds
-            score = bench.perplexity(topics, shares / shares.sum(axis=1, keepdims=True), 0.5)
-            print(
-                f"  {system:26} {seconds:7.3f} s {seconds / fastest:6.1f} x perplexity {score:,.0f}"
-            )
-
-
 def latency(run, file):
     command = [sys.executable, "-m", "topicmill", "infer", run, file]
     shell = [
@@ -122,9 +77,9 @@ def _queries(run):
     ]
 
 
-def similar(run, large):
+def similar(run):
     """The first run also builds the shares and the index; run it again for time and memory."""
-    texts, explorer = _queries(run), topicmill.explore(run, large)
+    texts, explorer = _queries(run), topicmill.explore(run)
     titles = explorer.corpus.column("title", slice(5)).tolist()
     seconds = timed(lambda: explorer.similar(texts[0][:200]))[1]
     print(f"{explorer.corpus}, {explorer.corpus.indptr[-1]:,} non-zeros; opened in {seconds:.1f} s")
@@ -136,9 +91,9 @@ def similar(run, large):
     print(f"  peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GiB")
 
 
-def recall(run, large, *metrics):
+def recall(run, *metrics):
     """Against the distance to every document, from the corpus's counts and the stored shares."""
-    texts, explorer, metrics = _queries(run), topicmill.explore(run, large), metrics or METRICS
+    texts, explorer, metrics = _queries(run), topicmill.explore(run), metrics or METRICS
     corpus, stored, queries = explorer.corpus, explorer.shares, explorer.infer(texts).shares
     idf = inverse_frequencies(corpus.document_frequencies, len(corpus))
     weights = unit_tfidf(explorer.trained.count(texts), idf).T.toarray()
@@ -160,7 +115,7 @@ def recall(run, large, *metrics):
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (halves, inference, latency, generate, similar, recall)}
+    parts = {f.__name__: f for f in (halves, latency, similar, recall)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 import time
 import warnings
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,13 @@ from scipy import io, sparse
 
 CORES = len(os.sched_getaffinity(0))
 
+GENSIM_INGEST = """
+import sys
+from gensim.corpora import MmCorpus, WikiCorpus
+wiki = WikiCorpus(sys.argv[1], processes=int(sys.argv[3]))
+wiki.dictionary.filter_extremes(no_below=5, no_above=0.5, keep_n=100_000)
+MmCorpus.serialize(sys.argv[2], wiki)
+"""
 _R_CTM = """
 suppressMessages(library(topicmodels))
 arguments <- commandArgs(TRUE)
@@ -35,52 +44,70 @@ def timed(work):
     return result, time.perf_counter() - started
 
 
-def tomotopy(counts, n_topics, sweeps, kind="LDAModel", times=None):
+def stored(counts, folder):
+    import topicmill
+
+    io.mmwrite(Path(folder, "counts.mtx"), counts)
+    Path(folder, "terms.txt").write_text("\n".join(f"t{w}" for w in range(counts.shape[1])))
+    unpruned = {"min_df": 0, "max_df": 1.0, "max_terms": counts.shape[1], "stop_words": "none"}
+    source, output = Path(folder, "counts.mtx"), Path(folder, "corpus.zarr")
+    return topicmill.ingest(source, output, vocabulary=Path(folder, "terms.txt"), **unpruned)
+
+
+def bags_of(counts):
+    pairs = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
+    return [pairs[start:stop] for start, stop in pairwise(counts.indptr)]
+
+
+def words_of(counts):
+    names = np.arange(counts.shape[1]).astype(str).astype(object)
+    for start, stop in pairwise(counts.indptr):
+        yield names[counts.indices[start:stop].repeat(counts.data[start:stop])].tolist()
+
+
+def tomotopy_model(counts, n_topics, kind="LDAModel", times=None):
     import tomotopy
 
     warnings.filterwarnings("ignore", "The training result may differ")
-    n_slices = {} if times is None else {"t": int(times.max()) + 1}
-    model = getattr(tomotopy, kind)(k=n_topics, seed=0, **n_slices)
-    names = np.arange(counts.shape[1]).astype(str).astype(object)
-    for d, row in enumerate(_bags(counts)):
-        words = [names[term] for term, count in row for _ in range(count)]
+    sizes = {"initial_k" if kind == "HDPModel" else "k": n_topics}
+    sizes |= {} if times is None else {"t": int(times.max()) + 1}
+    model = getattr(tomotopy, kind)(seed=0, **sizes)
+    for d, words in enumerate(words_of(counts)):
         model.add_doc(words, *([] if times is None else [int(times[d])]))
-    _, seconds = timed(lambda: model.train(sweeps, workers=CORES))
-    slices = [()] if times is None else [(t,) for t in range(n_slices["t"])]
-    found = [[model.get_topic_word_dist(k, *t) for k in range(n_topics)] for t in slices]
-    topics = np.zeros((len(slices), n_topics, counts.shape[1]))
+    return model
+
+
+def tomotopy_topics(model, n_terms, times=None):
+    live = list(filter(getattr(model, "is_live_topic", lambda _: True), range(model.k)))
+    slices = [()] if times is None else [(t,) for t in range(int(times.max()) + 1)]
+    found = [[model.get_topic_word_dist(k, *t) for k in live] for t in slices]
+    topics = np.zeros((len(slices), len(live), n_terms))
     topics[..., [int(word) for word in model.used_vocabs]] = found
-    return topics[0] if times is None else topics, seconds
+    return topics[0] if times is None else topics
 
 
-def _bags(counts):
-    pairs = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
-    return [
-        pairs[start:stop] for start, stop in zip(counts.indptr, counts.indptr[1:], strict=False)
-    ]
+def tomotopy(counts, n_topics, sweeps, kind="LDAModel", times=None):
+    model = tomotopy_model(counts, n_topics, kind, times)
+    _, seconds = timed(lambda: model.train(sweeps, workers=CORES))
+    return tomotopy_topics(model, counts.shape[1], times), seconds
+
+
+def gensim_maker(name, counts):
+    """A gensim model's class with its input given, and that input."""
+    import gensim.models
+
+    bags, names = bags_of(counts), {term: str(term) for term in range(counts.shape[1])}
+    return partial(getattr(gensim.models, name), corpus=bags, id2word=names), bags
 
 
 def _gensim(name, counts, **options):
-    import gensim.models
-
-    bags, names = _bags(counts), {term: str(term) for term in range(counts.shape[1])}
-    return timed(lambda: getattr(gensim.models, name)(corpus=bags, id2word=names, **options))
+    return timed(partial(gensim_maker(name, counts)[0], **options))
 
 
 def gensim_lda(counts, n_topics):
     options = {"passes": 3, "chunksize": 1000, "eval_every": None, "random_state": 0}
     model, seconds = _gensim("LdaMulticore", counts, num_topics=n_topics, workers=CORES, **options)
     return model.get_topics(), seconds
-
-
-def gensim_hdp(counts):
-    model, seconds = _gensim("HdpModel", counts, random_state=0)
-    return model.get_topics(), seconds
-
-
-def gensim_lsa(weights, rank):
-    model, seconds = _gensim("LsiModel", weights, num_topics=rank, random_seed=0)
-    return model.projection.s, seconds
 
 
 def _lda_seq(counts, n_topics, times):
