@@ -88,7 +88,7 @@ def shortlisted_e_step(
     everything = Topics(room.probe_table, topics.rows, nothing, scale)
     own_alpha, own, own_mix = work[0], Topics(room.table, topics.rows, nothing, work[1]), work[2]
     for d in np.flatnonzero(is_long):
-        n_terms, mix = take(shard, topics, d, scratch), gamma[d]
+        n_terms, mix = take(shard, topics, int(d), scratch), gamma[d]
         _sweep(everything, room.probes, _take_probes(room, n_terms), alpha, PROBE_SWEEPS, mix)
         _choose(mix, chosen)
         for j in range(LENGTH):
@@ -103,7 +103,7 @@ def shortlisted_e_step(
 
 
 @inline
-def _encode(topics: Topics, codes: NDArray[np.uint8]) -> float:
+def _encode(topics: Topics, codes: NDArray[np.uint8]) -> np.float32:
     """Each count plus eta as a multiple of the unit returned, in 5 bits of exponent and 3 more."""
     largest = 1 / topics.scale[topics.scale > 0].min()
     unit = np.float32(max(topics.eta, largest * 2.0**-31))
@@ -117,7 +117,7 @@ def _encode(topics: Topics, codes: NDArray[np.uint8]) -> float:
 
 
 @inline
-def _decoded(code: int) -> float:
+def _decoded(code: int) -> np.float32:
     return np.int32((np.int32(code) << _SHIFT) + _ONE).view(np.float32)
 
 

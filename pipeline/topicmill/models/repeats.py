@@ -67,7 +67,8 @@ def thinned(documents: Documents, threads: Threads) -> Documents:
         return tokens
 
     parts = divide(offsets, train, 1 + entries // _PART_ENTRIES)
-    tokens = sum(threads.map(thin, (parts[i : i + 16] for i in range(0, len(parts), 16))))
+    batches = (parts[i : i + 16] for i in range(0, len(parts), 16))
+    tokens = np.sum(threads.map(thin, batches), axis=0)
     log.info("training without %s near copies of other documents", f"{skipped.sum():,}")
     return documents.without(skipped, tokens)
 
