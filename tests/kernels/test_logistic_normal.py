@@ -14,6 +14,8 @@ from topicmill.models.logistic_normal import (
     Moments,
 )
 from topicmill.models.shards import no_tally
+from topicmill_kernels.lanes import aligned, padded
+from topicmill_kernels.shards import Tally
 
 
 def problem(n_topics):
@@ -25,10 +27,12 @@ def problem(n_topics):
     return random_counts(rng), model, beta, np.linalg.inv(shares.covariance)
 
 
-def posterior(model, counts, effort, *, strict):
-    shard = whole_shard(counts)
+def posterior(model, counts, effort, *, strict, training=False):
+    shard, tally = whole_shard(counts), no_tally()
+    if training:
+        tally = Tally(aligned(60, padded(model.n_topics), dtype=np.int32), np.ones(60, np.float32))
     own = model.select(shard.needs.rows, shared=True)
-    found = GaussianParameters(own.topics, own.prior, strict).posterior(shard, no_tally(), effort)
+    found = GaussianParameters(own.topics, own.prior, strict).posterior(shard, tally, effort)
     return (array[:, : model.n_topics].astype(float) for array in found)
 
 
@@ -83,7 +87,7 @@ def test_the_predictive_e_step_matches_float64(n_topics):
 def test_moments_leave_out_empty_documents():
     counts, model, _, _ = problem(4)
     tally, statistics = expected_counts(model, whole_shard(counts))
-    means, variances = posterior(model, counts[1:], (6, 0.01), strict=False)
+    means, variances = posterior(model, counts[1:], (6, 0.01), strict=False, training=True)
     moments, residuals = Moments.unpack(statistics, 4), means - model.shares.means
     assert moments.documents == [11]
     np.testing.assert_allclose(moments.residuals[0], residuals.sum(axis=0), atol=0.01)

@@ -68,6 +68,6 @@ def test_the_bound_never_falls(kind, seed):
         times = Times.of(np.resize([0, 1, 2, 5], D))
         documents = documents.on(Timeline.cut(times, settings), times)
     learner = learner_class(settings, documents, start.model, Past(), Threads(1))
-    steps = islice(driver._steps(learner, documents, Threads(1), 0), 12)
+    steps = islice(driver.steps_from(learner, documents, Threads(1)), 12)
     rises = np.diff([bound(learner, documents, step) for step in steps])
     assert rises.min() > 0, rises

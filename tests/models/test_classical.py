@@ -24,7 +24,7 @@ def plsa_steps(counts, temper):
     )
     dense, steps = (
         documents.matrix(range(len(documents))).toarray(),
-        driver._steps(learner, documents, Threads(1), 0),
+        driver.steps_from(learner, documents, Threads(1)),
     )
     while True:
         beta = learner.model.counts.smoothed(1e-12).astype(float)

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, cast
 
 from topicmill.runtime.progress import log, progress
@@ -30,10 +29,18 @@ class Resumption(Generic[Result]):
         entries = {i: self.journal.read(str(i)) for i in range(n_tasks) if str(i) in names}
         return {i: self.unpack(entry) for i, entry in entries.items() if entry is not None}
 
-    def run(self, function: Callable[[Any], Result], numbered: tuple[int, Any]) -> Result:
-        result = function(numbered[1])
+
+class _Recorded:
+    """A task that writes its result to the journal."""
+
+    def __init__(self, function: Callable[[Any], Any], resumption: Resumption[Any]) -> None:
+        self.func = getattr(function, "func", function)  # Dask names tasks by this
+        self._function, self._resumption = function, resumption
+
+    def __call__(self, numbered: tuple[int, Any]) -> Any:
+        result = self._function(numbered[1])
         if not is_abandoned():  # or else it may have been cut short
-            self.journal.write(str(numbered[0]), self.pack(result))
+            self._resumption.journal.write(str(numbered[0]), self._resumption.pack(result))
         return result
 
 
@@ -58,7 +65,7 @@ def run_tasks(
     left = [i for i in range(len(items)) if i not in results]
     weights = [megabytes[i] if megabytes else 1 for i in left]
     tasks: list[Any] = [(i, items[i]) if resumption else items[i] for i in left]
-    task: Any = partial(resumption.run, function) if resumption else function
+    task: Any = _Recorded(function, resumption) if resumption else function
     with progress(label, sum(weights), "MB" if megabytes else "parts") as advance:
         if workers.shares_memory:
             watched = _Watched(task, advance)
