@@ -57,7 +57,8 @@ def race(args, task):
             words = args.referee, task, system, name, n_topics, patience, goal
             run = measured([sys.executable, HERE / "benchmark_cases.py", *words], check=False)
             if run.status > 0:
-                raise SystemExit(f"{system} failed at {task}")
+                print(f"{system} failed at {task}", flush=True)
+                continue
             lines = [line for line in run.output.splitlines() if line.startswith("[")]
             seconds, score = json.loads(lines[-1]) if lines else (1.5 * patience, None)
             note = "" if score is None else f"score {score:,.2f}"
@@ -114,8 +115,15 @@ def commands(args, _):
             mirror.add_export("enwiki", "2026-01-01", [dump.read_bytes()])
             settings = os.environ | {"TOPICMILL_MIRROR": mirror.url}
             for words in lines:
-                run = python("-m", "topicmill", *words, cwd=folder, env=settings)
-                show(words[0], size, "topicmill", run.seconds, run.gigabytes)
+                run = python("-m", "topicmill", *words, cwd=folder, env=settings, check=False)
+                show(
+                    words[0],
+                    size,
+                    "topicmill",
+                    run.seconds,
+                    run.gigabytes,
+                    "failed" * bool(run.status),
+                )
 
 
 def compilation(args, _):

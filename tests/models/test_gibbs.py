@@ -37,7 +37,7 @@ def test_samples_match_the_enumerated_posterior(n_topics, counts):
     owners, terms = (np.repeat(index, entries.data) for index in entries.coords)
     states = list(product(range(n_topics), repeat=len(terms)))
     exact = planted.unit_rows(np.exp([log_joint(list(z), owners, terms, n_topics) for z in states]))
-    sweeps = islice(driver._steps(learner, documents, Threads(1), 0), 21, 16_020, 2)
+    sweeps = islice(driver.steps_from(learner, documents, Threads(1)), 21, 16_020, 2)
     seen = Counter(tuple(learner.assignments) for _ in sweeps)
     expected, found = 8000 * exact, np.array([seen[state] for state in states])
     assert found.sum() == 8000
