@@ -91,7 +91,7 @@ def main(path):
         sizes = (f"{size / 1e6:5.0f} MB" for size in found[:3])
         print(f"{processes:9} {threads:7}", *sizes, f"{found[3]:14.2f} s", flush=True)
     copy, base = costs[1, 1][0], costs[1, 1][3]
-    for_task, for_process = ((costs[shape][3] - base) / 15 for shape in ((1, 16), (16, 1)))
+    for_task, for_process = (max(costs[shape][3] - base, 0) / 15 for shape in ((1, 16), (16, 1)))
     print("estimated, with four threads to a process and every process across the network:")
     for cores in 16, 64, 256:
         processes = cores // 4
