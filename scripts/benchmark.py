@@ -165,7 +165,7 @@ def main():
     parser.add_argument("--referee", required=True, help="the folder of referee.py")
     parser.add_argument("--work", type=lambda path: Path(path).resolve(), required=True)
     parser.add_argument("--run", type=Path)
-    parser.add_argument("--patience", type=float, default=3)
+    parser.add_argument("--patience", type=float, default=2.5)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     for task in args.tasks:

@@ -136,6 +136,8 @@ def refreshed(command, tmp_path, edition_pair, settings):
     for edition, verb in zip(edition_pair, ("run", "refresh"), strict=True):
         (tmp_path / "dump.xml.bz2").write_bytes(packed(edition))
         command(verb, config)
+    assert "/releases/" in topicmill.explore(tmp_path / "out").path
+    assert "holds releases" in command("run", config, status=1)
     return tmp_path / "out/current"
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from topicmill.errors import TopicmillError
-from topicmill.store.location import CURRENT, Location
+from topicmill.store.location import CURRENT, Location, pointed_at
 
 FORMAT_VERSION = 1
 ROOT = "zarr.json"
@@ -90,10 +90,10 @@ def stage_path(folder: str, stage: str) -> str:
 
 def stage_or_self(path: str, stage: str) -> str:
     """That stage, if `path` is the folder of a run or of its releases; or else `path`."""
-    for folder in path, f"{path.rstrip('/')}/{CURRENT}":
-        if is_output(stage_path(folder, stage)):
-            return stage_path(folder, stage)
-    return path
+    folder = path.rstrip("/")
+    if not folder.startswith(("http://", "https://")) and pointed_at(f"{folder}/"):
+        folder += f"/{CURRENT}"
+    return stage_path(folder, stage) if is_output(stage_path(folder, stage)) else path
 
 
 def is_output(path: str) -> bool:

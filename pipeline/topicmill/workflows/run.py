@@ -9,7 +9,7 @@ from topicmill.runtime.progress import log
 from topicmill.settings.run import RunSettings
 from topicmill.store.corpus import KIND as CORPUS
 from topicmill.store.corpus import open_corpus
-from topicmill.store.location import Location
+from topicmill.store.location import Location, pointed_at
 from topicmill.store.locks import sole_writer
 from topicmill.store.manifests import stage_path
 from topicmill.store.output import differences, finished_recipe
@@ -21,6 +21,10 @@ from topicmill.workflows.training import Training, train_all
 
 def run(settings: RunSettings, *, overwrite: bool) -> None:
     """Make each stage that is not there yet."""
+    if pointed_at(f"{Location(settings.output).url}/"):
+        raise TopicmillError(
+            f"{Location(settings.output)} holds releases. Refresh it, or choose another output."
+        )
     sources = files_of(settings.source, settings.fetch, settings.output, newest=overwrite)
     review(settings, sources, overwrite=overwrite)
     corpus = stage_path(settings.output, "corpus")
