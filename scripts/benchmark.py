@@ -95,7 +95,9 @@ def commands(args, _):
             ("run", "a.toml"),
             ("ingest", dump, "-o", "corpus.zarr"),
             ("train", "lda", *made, "-o", "lda.zarr"),
-            ("sweep", *made[:2], "5,10", "-o", "sweep"),
+            ("sweep", dump, "--split", "sections", "-k", "5,10", "-o", "sweep")
+            if size == "small"  # which has too few articles to hold some out
+            else ("sweep", *made[:2], "5,10", "-o", "sweep"),
             ("topics", "run"),
             ("evaluate", "run"),
             ("infer", "run", dump, "-o", "shares.csv"),

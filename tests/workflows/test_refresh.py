@@ -190,3 +190,8 @@ def test_a_named_topic_never_gives_way(command, tmp_path):
     [renewal] = changes(tmp_path / "out")["renewals"]
     assert renewal["topic"] == renewal["merged_into"]
     assert topicmill.explore(tmp_path / "out").names == names
+
+
+def test_a_corpus_too_small_to_hold_out_is_carried_over(command, tmp_path):
+    pair = editions(0, 5, 200, 3000)[:2]
+    assert refreshed(command, tmp_path, pair, "[lda]\ntopics = 20\n[dtm]\nslices = 5").exists()

@@ -119,7 +119,8 @@ def _go_on(
     settings = settings.model_copy(update={"topics": n_topics})
     window = _budget(data.documents, n_topics)
     budget = window // (2 if inherit else 1)
-    if getattr(settings, "method", None) == "batch":
+    is_tiny = not data.documents.split.n_test  # and so judged on its training documents
+    if is_tiny or getattr(settings, "method", None) == "batch":
         budget = data.documents.entries(data.documents.split.train)
     past = Past(parent.provenance.steps, parent.provenance.visited)
     with one_blas_thread():
