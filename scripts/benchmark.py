@@ -11,6 +11,7 @@ import argparse
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -56,11 +57,12 @@ def race(args, task):
         for system in CASES[task]:
             words = args.referee, task, system, name, n_topics, patience, goal
             run = measured([sys.executable, HERE / "benchmark_cases.py", *words], check=False)
-            if run.status > 0:
+            if run.status not in (0, -signal.SIGALRM):
                 print(f"{system} failed at {task}", flush=True)
                 continue
             lines = [line for line in run.output.splitlines() if line.startswith("[")]
-            seconds, score = json.loads(lines[-1]) if lines else (1.5 * patience, None)
+            seconds, score = json.loads(lines[-1]) if lines else (None, None)
+            seconds = 1.5 * patience if run.status else seconds  # stopped within a stretch
             note = "" if score is None else f"score {score:,.2f}"
             if ours is None:
                 ours, goal = seconds, "-inf" if score is None else score + abs(score) * 1e-4

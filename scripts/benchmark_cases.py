@@ -198,7 +198,7 @@ def _similar(metric, system, run, _):
 
         if metric == "cosine":
             index, rows = (
-                MatrixSimilarity(None, 10, num_features=explorer.n_topics),
+                MatrixSimilarity(None, 10, num_features=explorer.n_topics, corpus_len=0),
                 explorer.shares[...],
             )
             rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + 1e-30
