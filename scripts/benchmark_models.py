@@ -119,7 +119,7 @@ def passes(load, args):
     for name in args.matrices or ["simplewiki", "enwiki"]:
         counts, costs = load(name).train, {}
         for n_topics in 20, 100, 1000:
-            LDA(n_topics, passes=1).fit(counts[:600])
+            LDA(n_topics, passes=1).fit(counts)  # compiles whatever this matrix needs
             two, five = (timed(partial(LDA(n_topics, passes=n).fit, counts))[1] for n in (2, 5))
             costs[n_topics] = (five - two) / 3
             print(f"  K={n_topics}: 5 passes {five:.2f} s, a further one {costs[n_topics]:.2f} s")
