@@ -56,7 +56,7 @@ def lda(load, args):
     for name in args.matrices or ["simplewiki", "enwiki"]:
         bench = load(name)
         seconds = ours(bench, LDA, 100)
-        ours(bench, LDA, 100, seeds=[0], passes=15)
+        ours(bench, LDA, 100, seeds=[0], passes=30)
         if args.peers:
             report(bench, "tomotopy, 200 sweeps", [peers.tomotopy(bench.train, 100, 200)], seconds)
 

@@ -11,7 +11,7 @@ from topicmill.models.lda import Lda, LdaParameters
 from topicmill.models.memory import require_memory
 from topicmill.models.schedule import Step, Stopping, StoppingRule
 from topicmill.models.seeding import near_corpus, near_flat, seed_topics, seed_word_matrix
-from topicmill.models.topic_updates import Past, RobbinsMonro, WindowedAverage
+from topicmill.models.topic_updates import WINDOW_MOST, Past, RobbinsMonro, WindowedAverage
 from topicmill.runtime.workers import Threads
 from topicmill.settings.models import LdaSettings
 from topicmill_kernels.lanes import Doubles, Ints, Offsets
@@ -25,6 +25,8 @@ YOUNG_TOPICS = 100  # more than these share that smoothing, or it would starve t
 # A few collapsed sweeps leave a document's counts too even, so its alpha would come out too high.
 ALPHA_FACTOR = 0.7
 SHORTLIST_DATA = 3000  # entries a topic, below which shortlists overfit, and save little
+# Given so many passes, a shorter window lets topics go on moving, to a better place.
+PATIENT_PASSES, PATIENT_WINDOW = 15, 0.05
 SEED_WORD_SHARE = 0.5
 _TABLES = 4  # the model, a shard's tally, and two copies for results
 
@@ -110,7 +112,8 @@ def _topic_update(
         frequencies = documents.frequencies
         if past.other_entries:
             frequencies = frequencies + counts.values.sum(axis=1, dtype=np.float64)
-        return WindowedAverage(counts, documents, frequencies, settings.batch_size, past)
+        most = PATIENT_WINDOW if (settings.passes or 0) >= PATIENT_PASSES else WINDOW_MOST
+        return WindowedAverage(counts, documents, frequencies, settings.batch_size, past, most=most)
     if settings.method == "batch":
         return RobbinsMonro(counts, documents, len(documents), 0.0, 1.0, past)
     kappa = 0.5 if settings.kappa is None else settings.kappa

@@ -52,7 +52,9 @@ class WindowedAverage:
         batch_size: int | None,
         past: Past,
         growth: float = WINDOW,
+        most: float = WINDOW_MOST,
     ) -> None:
+        self.most = most
         self.counts, self.frequencies, self.past, self.growth = counts, frequencies, past, growth
         self.entries = documents.entries(documents.split.train) + past.other_entries
         self.unit = min(self.entries, ENTRIES_PER_TOPIC * counts.n_topics)
@@ -69,7 +71,7 @@ class WindowedAverage:
             return self.past.window
         wanted = max(self.growth * visited**2 / self.unit, WINDOW_LEAST)
         ample = WINDOW_LATE * (visited * self.unit) ** 0.5 if self.unit < self.entries else wanted
-        return min(wanted, WINDOW_MOST * visited, ample, self.entries)
+        return min(wanted, self.most * visited, ample, self.entries)
 
     def merge(self, block: Block, step: Step, threads: Threads) -> None:
         window = self.window(self.past.visited + step.seen + step.entries)
