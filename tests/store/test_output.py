@@ -16,12 +16,12 @@ from topicmill.store.split import Split, order_keys
 
 def make(path, value, kind="model"):
     with drafting(path, kind, {"settings": {"value": value}}) as draft:
-        write_array(draft.group, "numbers", np.full(9, value))
+        write_array(draft.group, "parameters/numbers", np.full(9, value))
 
 
 def stored(path):
     read_manifest(path)
-    return read_array(open_group(str(path)), "numbers")[0]
+    return read_array(open_group(str(path)), "parameters/numbers")[0]
 
 
 @pytest.fixture(params=["local", "memory", "s3"])
@@ -39,13 +39,13 @@ def test_the_same_recipe_skips_and_another_needs_overwrite(path):
         is_finished(path, "model", {"settings": {"value": 2}}, overwrite=False)
     assert not is_finished(path, "model", {"settings": {"value": 2}}, overwrite=True)
     make(path, 2)
-    assert stored(path) == zarr.open_group(path, mode="r")["numbers"][0] == 2
+    assert stored(path) == zarr.open_group(path, mode="r")["parameters/numbers"][0] == 2
 
 
 def test_a_failed_replacement_keeps_the_old_output(path):
     make(path, 1)
     with pytest.raises(ZeroDivisionError), drafting(path, "model", {}) as draft:
-        write_array(draft.group, "numbers", np.zeros(9))
+        write_array(draft.group, "parameters/numbers", np.zeros(9))
         assert stored(path) == 1
         raise ZeroDivisionError
     assert stored(path) == 1
@@ -101,11 +101,11 @@ def flip_a_bit(file):
 @pytest.mark.parametrize(
     "harm",
     [
-        lambda out: (out / "numbers/c/0").unlink(),
-        lambda out: flip_a_bit(out / "numbers/c/0"),
-        lambda out: (out / "numbers/zarr.json").unlink(),
-        lambda out: (out / "numbers/zarr.json").write_text(
-            (out / "numbers/zarr.json").read_text().replace("little", "big")
+        lambda out: (out / "parameters/numbers/c/0").unlink(),
+        lambda out: flip_a_bit(out / "parameters/numbers/c/0"),
+        lambda out: (out / "parameters/numbers/zarr.json").unlink(),
+        lambda out: (out / "parameters/numbers/zarr.json").write_text(
+            (out / "parameters/numbers/zarr.json").read_text().replace("little", "big")
         ),
         lambda out: (out / "zarr.json").write_text(
             (out / "zarr.json").read_text().replace("7", "8")

@@ -26,7 +26,14 @@ def execute(args: argparse.Namespace) -> None:
         raise TopicmillError(f"{place} holds no topicmill corpus or model. Check the path.")
     verdicts = current_workers().central.map(verify, outputs)
     states = [
-        "damaged" if v.faults else "sound" if v.is_finished else "unfinished" for v in verdicts
+        "damaged"
+        if v.faults
+        else "stale"
+        if v.stale
+        else "sound"
+        if v.is_finished
+        else "unfinished"
+        for v in verdicts
     ]
     faults = [f"{verdict.path}: {fault}" for verdict in verdicts for fault in verdict.faults]
     rows = [(v.path, v.kind, v.chunks, v.size, s) for v, s in zip(verdicts, states, strict=True)]
@@ -36,5 +43,7 @@ def execute(args: argparse.Namespace) -> None:
         more = [f"and {len(faults) - _FAULTS_SHOWN:,} more"] * (len(faults) > _FAULTS_SHOWN)
         advice = "Restore what is damaged from a copy, or delete it and build it again."
         raise TopicmillError("\n".join([*faults[:_FAULTS_SHOWN], *more, advice]))
+    if stale := [f"{v.path} is stale: {v.stale}." for v in verdicts if v.stale]:
+        raise TopicmillError("\n".join([*stale, "Run again with --overwrite."]))
     if "unfinished" in states:
         raise TopicmillError("what is unfinished was not checked. Let its command finish.")

@@ -4,6 +4,6 @@ parts --count--> shards --tally, merge--> vocabulary --rename, shuffle--> matrix
 """
 
 from topicmill.corpus.build import ingest, is_ingested, recipe_of, suits_processes
-from topicmill.corpus.origin import Paths
+from topicmill.corpus.origin import Origin, Paths, locate
 
-__all__ = ["Paths", "ingest", "is_ingested", "recipe_of", "suits_processes"]
+__all__ = ["Origin", "Paths", "ingest", "is_ingested", "locate", "recipe_of", "suits_processes"]

@@ -32,8 +32,8 @@ from topicmill.store.corpus_lexicon import Lexicon
 from topicmill.store.corpus_unpruned import UNPRUNED, has_unpruned
 from topicmill.store.journal import Journal
 from topicmill.store.location import Location
-from topicmill.store.manifests import PathLike, digest
-from topicmill.store.output import Draft, drafting, is_finished
+from topicmill.store.manifests import PathLike, digest, read_manifest
+from topicmill.store.output import Draft, drafting, finished_recipe, is_finished
 from topicmill.text.alphabet import normalise_words
 from topicmill.text.terms import function_words, stemmer
 
@@ -41,6 +41,7 @@ from topicmill.text.terms import function_words, stemmer
 _WORTH_PROCESSES = {"dump": 600 << 20}  # parsing each page holds the GIL
 _WORTH_PROCESSES_OTHERWISE = 2 << 30
 _PLAN = "plan"
+_NAMING_FILES = ("stop_words", "vocabulary", "history")
 
 
 def ingest(
@@ -59,7 +60,7 @@ def ingest(
     settings: the fields of `IngestSettings`, which are the flags of `topicmill ingest`.
     """
     job = _Job.of(source, IngestSettings.parse(settings))
-    if not is_finished(output, KIND, job.recipe, overwrite=overwrite):
+    if not is_finished(output, KIND, job.recipe_at(output), overwrite=overwrite):
         workers, donor, started = current_workers(n_jobs), job.donor(output), time.monotonic()
         with drafting(output, KIND, job.recipe, keep=[UNPRUNED]) as draft:
             if donor is None:
@@ -75,11 +76,12 @@ def is_ingested(
     source: Any, output: PathLike, settings: IngestSettings, *, overwrite: bool = True
 ) -> bool:
     """Whether `output` already holds this corpus. Without `overwrite`, another one is an error."""
-    return is_finished(output, KIND, recipe_of(source, settings), overwrite=overwrite)
+    return is_finished(output, KIND, recipe_of(source, output, settings), overwrite=overwrite)
 
 
-def recipe_of(source: Any, settings: IngestSettings) -> dict[str, Any]:
-    return _Job.of(source, settings).recipe
+def recipe_of(source: Any, output: PathLike, settings: IngestSettings) -> dict[str, Any]:
+    """To compare with that of the corpus at `output`."""
+    return _Job.of(source, settings).recipe_at(output)
 
 
 def suits_processes(source: Any, settings: IngestSettings, cores: int) -> bool:
@@ -103,16 +105,30 @@ class _Job:
         if isinstance(origin, Corpus):
             settings = _inherit(origin, settings)
         values = settings.model_dump(mode="json")
-        for name in ("stop_words", "vocabulary", "history"):
+        for name in _NAMING_FILES:
             values[name] = values[name] and Location.shown(values[name])
         recipe = {
             "source": origin.manifest["recipe"]["source"]
             if isinstance(origin, Corpus)
-            else origin.digest,
+            else origin.identity.digest,
             "stop list": digest(sorted(listed_stop_words(settings))),
             "settings": values,
         }
         return cls(origin, settings, recipe)
+
+    def recipe_at(self, output: PathLike) -> dict[str, Any]:
+        """The recipe, spelt as the corpus at `output` has it wherever the two mean the same."""
+        if (before := finished_recipe(output, KIND)) is None:
+            return self.recipe
+        recipe, values = dict(self.recipe), dict(self.recipe["settings"])
+        for name in _NAMING_FILES:  # whose contents are in the two digests
+            if not {values[name], before["settings"][name]} & {None, "auto", "none"}:
+                values[name] = before["settings"][name]
+        if isinstance(self.origin, Origin) and self.origin.identity.is_source_of(
+            read_manifest(output)
+        ):
+            recipe["source"] = before["source"]
+        return recipe | {"settings": values}
 
     def donor(self, output: PathLike) -> Corpus | None:
         """A corpus whose unpruned counts are the ones that reading would give."""
@@ -126,7 +142,7 @@ class _Job:
             old = open_corpus(output)
         except TopicmillError:
             return None
-        before, now = old.manifest["recipe"], self.recipe
+        before, now = old.manifest["recipe"], self.recipe_at(output)
         changed = {k for k, value in now["settings"].items() if before["settings"].get(k) != value}
         is_same = before["source"] == now["source"] and changed <= PRUNING
         # Phrases are learnt around the stop words, so reading again may find others.

@@ -1,29 +1,26 @@
-"""Find what the user means by a source, and tell whether it has changed."""
+"""Find what the user means by a source."""
 
-import hashlib
 import os
 import re
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from glob import has_magic
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+from topicmill.corpus.identity import Identity
+from topicmill.corpus.listing import find_files
 from topicmill.errors import TopicmillError
 from topicmill.settings.ingest import IngestSettings
 from topicmill.sources import formats
 from topicmill.sources.columns import USUAL_NAMES
-from topicmill.sources.files import SourceFile, reaching
+from topicmill.sources.files import SourceFile
 from topicmill.sources.formats import Plan
 from topicmill.sources.parts import Fields
 from topicmill.sources.ranges import text_size
-from topicmill.sources.text_files import unpacked_name
+from topicmill.sources.text_files import common_folder, unpacked_name
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
-from topicmill.store.manifests import digest
-
-# What file systems call the things that change when a file does.
-_VERSION_KEYS = ("mtime", "ETag", "etag", "LastModified", "Last-Modified", "generation", "modify")
 
 
 class Paths(tuple[str, ...]):
@@ -41,6 +38,7 @@ class Origin:
     vocabularies: list[SourceFile | None] = field(default_factory=list)
     history: list[SourceFile] = field(default_factory=list)
     ignored: int = 0
+    index: list[str] = field(default_factory=list)  # the columns that were a DataFrame's index
 
     @property
     def label(self) -> str:
@@ -51,40 +49,38 @@ class Origin:
     def text_bytes(self) -> int:
         return sum(map(text_size, self.files))
 
-    @property
-    def digest(self) -> str:
-        rows = hashlib.sha256()
-        for row in self.rows:
-            for item in row.items():
-                rows.update("{}\0{}\0".format(*item).encode(errors="replace"))
+    @cached_property
+    def identity(self) -> Identity:
+        root = common_folder(self.files)
+        ids = [file.name.removeprefix(root) for file in self.files if self.format == "text"]
         files = [*self.files, *filter(None, self.vocabularies), *self.history]
-        return digest([rows.hexdigest(), [(f.name, f.size, f.version) for f in files]])
+        return Identity([self.format, *ids], files, self.rows, self.index)
 
     def plan(self, settings: IngestSettings, workers: int) -> Plan:
         if self.files:
             return formats.plan_files(self.format, self.files, settings, workers, self.vocabularies)
+        own = [name for name in self.rows[0] if name not in self.index]
+        if len(own) == 1 and settings.text is None:
+            settings = settings.model_copy(update={"text": own[0]})
         parts = formats.rows_parts(self.rows, settings, workers, self.label)
         return Plan(self.format, parts, time_column=parts[0].columns.time_as_stored)
 
 
-def locate(source: Any, settings: IngestSettings) -> Origin | Corpus:
-    """A stored corpus is a source too, to be pruned again."""
-    if isinstance(source, Corpus):
+def locate(source: Any, settings: IngestSettings, output: str | None = None) -> Origin | Corpus:
+    """A stored corpus is a source too, to be pruned again. The folder `output` is never read."""
+    if isinstance(source, Corpus | Origin):
         return source
-    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
-        table = source.astype(object).where(source.notna(), None).rename(columns=str)
-        if not table.columns.is_unique:
-            raise TopicmillError("the DataFrame has two columns with one name. Rename one.")
-        return _in_memory("the DataFrame", table.to_dict("records"))
+    if _is_pandas(source, "DataFrame"):
+        return _of_frame("the DataFrame", source)
     if isinstance(source, str | os.PathLike):
-        return _on_file_systems([os.fspath(source)], settings)
+        return _on_file_systems([os.fspath(source)], settings, output)
     if not isinstance(source, Iterable) or isinstance(source, bytes | dict):
         raise TopicmillError(
             f"{type(source).__name__} is no source. Give paths, a DataFrame or a list of strings."
         )
     items = list(source)
     if items and (isinstance(source, Paths) or all(map(_names_a_file, items))):
-        return _on_file_systems([os.fspath(item) for item in items], settings)
+        return _on_file_systems([os.fspath(item) for item in items], settings, output)
     for place, item in enumerate(items):
         if not (
             item is None or isinstance(item, str) or (isinstance(item, float) and item != item)
@@ -92,52 +88,9 @@ def locate(source: Any, settings: IngestSettings) -> Origin | Corpus:
             raise TopicmillError(
                 f"item {place} of the texts is a {type(item).__name__}, not a str."
             )
+    if _is_pandas(source, "Series"):
+        return _of_frame("the list of texts", sys.modules["pandas"].DataFrame({"text": source}))
     return _in_memory("the list of texts", [{"text": item} for item in items])
-
-
-def find_files(pattern: str, encoding: str | None = None) -> list[SourceFile]:
-    """The file at a path, those below a folder, or those that match a glob, in natural order."""
-    place = Location(pattern)
-    with reaching(str(place)):
-        if place.fs.isfile(place.path):
-            found = {place.path: place.fs.info(place.path)}
-        elif place.fs.isdir(place.path):
-            found = _documents_below(place.path, place.fs.find(place.path, detail=True))
-        else:
-            found = place.fs.glob(place.path, detail=True) if has_magic(place.path) else {}
-        found = {p: place.fs.info(p) if info.get("islink") else info for p, info in found.items()}
-    files = [
-        SourceFile(
-            place.fs,
-            path,
-            path if place.is_local else Location.shown(place.fs.unstrip_protocol(path)),
-            info.get("size") or 0,
-            str(next((info[key] for key in _VERSION_KEYS if key in info), info.get("created"))),
-            encoding,
-        )
-        for path, info in sorted(found.items(), key=lambda item: natural_order(item[0]))
-        if info.get("type") != "directory" and not (info.get("islink") and place.fs.isdir(path))
-    ]
-    if not files:
-        raise TopicmillError(f"{place} matches no file. Check the path.")
-    if any(info.get("type") == "other" and not info.get("islink") for info in found.values()):
-        raise TopicmillError(f"{place} is a pipe or a device, which cannot be read in parts.")
-    return files
-
-
-def _documents_below(folder: str, found: dict[str, Any]) -> dict[str, Any]:
-    """Without hidden files, and without stores: the output may well lie in the same folder."""
-    groups = {path.removesuffix("zarr.json") for path in found if path.endswith("/zarr.json")}
-    stores = tuple(path for path in groups if f"{path[:-1].rpartition('/')[0]}/" not in groups)
-    return {
-        path: info
-        for path, info in found.items()
-        if "/." not in path.removeprefix(folder) and not path.startswith(stores)
-    }
-
-
-def natural_order(path: str) -> list[Any]:
-    return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]{1,18})", path))]
 
 
 def _names_a_file(item: Any) -> bool:
@@ -148,13 +101,37 @@ def _names_a_file(item: Any) -> bool:
     return isinstance(item, os.PathLike)
 
 
+def _is_pandas(source: Any, kind: str) -> bool:
+    return "pandas" in sys.modules and isinstance(source, getattr(sys.modules["pandas"], kind))
+
+
+def _of_frame(name: str, frame: Any) -> Origin:
+    """Its index is kept in columns, unless it only numbers the rows, as their ids then do."""
+    frame, levels = frame.rename(columns=str), frame.index.names
+    if not frame.columns.is_unique:
+        raise TopicmillError("the DataFrame has two columns with one name. Rename one.")
+    index: list[str] = []
+    if levels != [None] or not frame.index.equals(sys.modules["pandas"].RangeIndex(len(frame))):
+        for place, level in enumerate(levels):
+            unnamed = "index" if len(levels) == 1 else f"level_{place}"
+            column = unnamed if level is None else str(level)
+            while column in (*frame.columns, *index):
+                column = f"index_{column}"
+            index.append(column)
+        frame = frame.assign(**{c: frame.index.get_level_values(i) for i, c in enumerate(index)})
+    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    return replace(_in_memory(name, rows), index=index)
+
+
 def _in_memory(name: str, rows: list[Fields]) -> Origin:
     if not rows:
         raise TopicmillError(f"{name} is empty.")
     return Origin([name], "table", rows=rows)
 
 
-def _on_file_systems(patterns: list[str], settings: IngestSettings) -> Origin | Corpus:
+def _on_file_systems(
+    patterns: list[str], settings: IngestSettings, output: str | None
+) -> Origin | Corpus:
     if len(patterns) == 1:
         manifest = Location(patterns[0]) / "zarr.json"
         if "?" not in patterns[0] and manifest.fs.isfile(manifest.path):
@@ -162,7 +139,7 @@ def _on_file_systems(patterns: list[str], settings: IngestSettings) -> Origin | 
     by_format: dict[str, dict[str, SourceFile]] = {}
     ignored = 0
     for pattern in patterns:
-        place, found = Location(pattern), find_files(pattern, settings.encoding)
+        place, found = Location(pattern), find_files(pattern, settings.encoding, output)
         if found[0].path == place.path:
             kind, files = formats.format_of(found[0], settings), found
         else:

@@ -17,8 +17,14 @@ def topic_names(trained: Trained, path: str | None) -> dict[int, str]:
         return {}
     from topicmill.store.beside import read_names
 
-    names = read_names(path, [trained.provenance.started_from, trained.fingerprint])
-    return {topic: name for topic, name in names.items() if 0 <= topic < trained.model.n_topics}
+    # The HDP merges and sorts its topics, so their numbers say nothing of where they came from.
+    start = None if trained.kind == "hdp" else trained.provenance.started_from
+    return {
+        topic: name
+        for fingerprint in (start, trained.fingerprint)
+        for topic, name in read_names(path, fingerprint).items()
+        if name and 0 <= topic < trained.model.n_topics
+    }
 
 
 def model_html(trained: Trained, names: Mapping[int, str]) -> str:

@@ -36,19 +36,28 @@ def write_report(source: Any, output: PathLike | None = None, *, corpus: Any = N
     path = os.fspath(output or default_path(run, main.path or ""))
     if ending_of(path) not in (".html", ".htm"):
         raise TopicmillError("a report's file must end in .html.")
+    require_replaceable_report(path)
     followers = _followers(run, main) if run else {}
-    found = main.found_corpus
-    inputs = main.trained.fingerprint, found and found.fingerprint, list(followers.values())
-    recipe, old = digest([inputs, main.names, version("topicmill")]), recipe_of(path)
-    if old is None and (place := Location(path)).fs.exists(place.path):
-        raise TopicmillError(
-            f"{place} exists and is not a topicmill report. Choose another output."
-        )
-    if old != recipe:
+    if recipe_of(path) != (recipe := _recipe(main, followers)):
         page = _render([main, *map(explore, followers)], recipe)
         with writing(path) as local:
             Path(local).write_bytes(page.encode(errors="replace"))
     return path
+
+
+def require_replaceable_report(path: str) -> None:
+    if recipe_of(path) is None and (place := Location(path)).exists():
+        raise TopicmillError(
+            f"{place} exists and is not a topicmill report. Move it, or choose another output."
+        )
+
+
+def has_current_report(run: str) -> bool:
+    try:
+        main = explore(run)
+    except TopicmillError:
+        return False
+    return recipe_of(default_path(run, "")) == _recipe(main, _followers(run, main))
 
 
 def default_path(run: str | None, model: str) -> str:
@@ -62,6 +71,12 @@ def recipe_of(path: str) -> str | None:
         place.fs.cat_file(place.path, start=0, end=500)
     )
     return found[1].decode() if found else None
+
+
+def _recipe(main: Explorer, followers: dict[str, str]) -> str:
+    found = main.found_corpus
+    inputs = main.trained.fingerprint, found and found.fingerprint, list(followers.values())
+    return digest([inputs, main.names, version("topicmill")])
 
 
 def _followers(run: str, lda: Explorer) -> dict[str, str]:

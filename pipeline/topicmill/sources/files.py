@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import hashlib
 import io
 import lzma
 import sys
@@ -41,7 +42,10 @@ class Truncated(TopicmillError):
 
 @dataclass(frozen=True)
 class SourceFile:
-    """`name` is for messages, and has no credentials. `size` is 0 if the server does not say."""
+    """`name` is for messages, and has no credentials. `size` is 0 if the server does not say.
+
+    `tag` is its store's name for this content, such as an ETag, if the store gives one.
+    """
 
     fs: AbstractFileSystem
     path: str
@@ -49,6 +53,7 @@ class SourceFile:
     size: int
     version: str = ""
     encoding: str | None = None
+    tag: str | None = None
 
     def truncated(self, place: str) -> Truncated:
         return Truncated(
@@ -58,6 +63,16 @@ class SourceFile:
 
     def corrupt(self, place: str, cause: str) -> TopicmillError:
         return TopicmillError(f"{self.name} is corrupt {place}: {cause}.\nFetch or make it again.")
+
+    def content_hash(self) -> str:
+        """A tag spares the download. It is only sure to tell apart the versions of one name."""
+        if self.tag:
+            return f"{self.name} {self.size} {self.tag}"
+        content = hashlib.sha256()
+        with reaching(self.name), self._open() as stored:
+            while block := stored.read(1 << 20):
+                content.update(block)
+        return content.hexdigest()
 
     def read(self, start: int, stop: int) -> bytes:
         """Stored bytes."""

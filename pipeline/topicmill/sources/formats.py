@@ -1,6 +1,5 @@
 """Tell what format files are in, and cut them into parts."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from topicmill.sources.files import SourceFile
 from topicmill.sources.parts import Fields, Part
 from topicmill.sources.ranges import byte_ranges, part_count, text_size
 from topicmill.sources.tables import JsonLinesPart, ParquetPart, RowsPart, json_array, json_columns
-from topicmill.sources.text_files import TextFilesPart, unpacked_name
+from topicmill.sources.text_files import TextFilesPart, common_folder, unpacked_name
 
 COUNTS = ("ldac", "uci", "mm")
 TABLES = ("jsonl", "csv", "parquet")
@@ -109,10 +108,8 @@ def plan_files(
         pairs = zip(files, vocabularies, strict=True)
         return Plan(kind, [CountsPart(file, kind, words) for file, words in pairs])
     if kind == "text":
-        common = os.path.commonprefix([file.name for file in files])  # noqa: RUF071 (URLs too)
         groups = _groups(files, lambda file: text_size(file) + _FILE_COST, workers)
-        root = common[: common.rfind("/") + 1]
-        is_dated = settings.time == "title"
+        root, is_dated = common_folder(files), settings.time == "title"
         texts = [TextFilesPart(group, root, is_dated) for group, _ in groups]
         return Plan(kind, texts, time_column="date" if is_dated else None)
     parts: list[DelimitedPart | ParquetPart | JsonLinesPart | RowsPart] = []

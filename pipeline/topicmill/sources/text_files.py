@@ -1,5 +1,6 @@
 """Plain text, with a document in each file."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,12 @@ _DATE = re.compile(r"(?<!\d)([12]\d{3})(-\d\d-\d\d)?(?!\d)")
 
 def unpacked_name(path: str) -> str:
     return _COMPRESSION.sub("", path)
+
+
+def common_folder(files: list[SourceFile]) -> str:
+    """With its last slash."""
+    common = os.path.commonprefix([file.name for file in files])  # noqa: RUF071 (URLs too)
+    return common[: common.rfind("/") + 1]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import zarr
+from numcodecs import CRC32C
 from numpy.typing import DTypeLike, NDArray
 from zarr.abc.buffer import Buffer
 from zarr.abc.store import Store
@@ -144,6 +145,15 @@ def open_array(group: zarr.Group, name: str) -> zarr.Array:
 def read_array(group: zarr.Group, name: str, selection: Any = ...) -> NDArray[Any]:
     """Read a named array. For text, `.tolist()` gives the strings."""
     return read(open_array(group, name), selection)
+
+
+def is_sound(key: str, stored: bytes) -> bool:
+    """Whether a chunk passes its checksum, or a description is JSON."""
+    try:
+        json.loads(stored) if key.endswith(ROOT) else CRC32C(location="end").decode(stored)
+    except (RuntimeError, ValueError):
+        return False
+    return True
 
 
 def damaged(store: Store, cause: str) -> TopicmillError:

@@ -2,14 +2,12 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from topicmill.errors import TopicmillError
 from topicmill.store.location import Location
-from topicmill.store.manifests import FORMAT_VERSION, read_manifest
+from topicmill.store.manifests import FORMAT_VERSION, neighbours  # noqa: F401
 from topicmill.store.single_files import writing
 
 NAMES = "topic-names.json"
@@ -25,30 +23,18 @@ def companion(path: str, role: str) -> str:
     return f"{Location(path).url.removesuffix('.zarr')}.{role}.zarr"
 
 
-def neighbours(path: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The finished outputs in the folder that holds `path`, with their manifests."""
-    folder = folder_of(path)
-    place = Location(f"{folder}/")
-    for member in sorted(place.fs.ls(place.path, detail=True), key=lambda info: info["name"]):
-        if member["type"] == "directory" or member.get("islink"):
-            other = f"{folder}/{member['name'].rstrip('/').rpartition('/')[2]}"
-            with suppress(TopicmillError, OSError):
-                yield other, read_manifest(other)
-
-
-def read_names(model: str, fingerprints: Sequence[str | None]) -> dict[int, str]:
-    """The names given under any of `fingerprints`, of which the later ones win."""
-    by_model = _read_all(model)
-    return {
-        topic: name for key in fingerprints for topic, name in by_model.get(key or "", {}).items()
-    }
+def read_names(model: str, fingerprint: str | None) -> dict[int, str]:
+    """The names given under `fingerprint`. One that was taken away is empty."""
+    return _read_all(model).get(fingerprint or "", {})
 
 
 def write_names(model: str, fingerprint: str, names: Mapping[int, str]) -> None:
     """Add `names` to those that the model has. An empty one removes a name."""
+    if not names:
+        return
     by_model = _read_all(model)
     merged = by_model.get(fingerprint, {}) | dict(names)
-    by_model[fingerprint] = {topic: name for topic, name in sorted(merged.items()) if name}
+    by_model[fingerprint] = dict(sorted(merged.items()))
     content = {"format_version": FORMAT_VERSION, "models": by_model}
     with writing(f"{folder_of(model)}/{NAMES}") as local:
         Path(local).write_text(json.dumps(content, ensure_ascii=False, indent=2), "utf-8")

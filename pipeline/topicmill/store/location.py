@@ -1,7 +1,10 @@
 """A local path or an fsspec URL."""
 
+import errno
 import os
 import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import fsspec
@@ -14,6 +17,7 @@ UNFINISHED = ".partial"
 _THROUGH_CURRENT = re.compile(rf"(.*/|){CURRENT}(/.*|)", re.DOTALL)
 _POINTER = re.compile(rb"releases/[\w.-]+")
 _OBJECT_STORES = ("s3://", "s3a://", "gs://", "gcs://")
+_FLUSHED_AT_ONCE = 16  # a file system commits the flushes that wait together
 
 
 class Location:
@@ -74,6 +78,7 @@ class Location:
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(self.path + UNFINISHED, self.path)
+            flush(os.path.dirname(self.path))
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(self.path + UNFINISHED)
@@ -81,6 +86,35 @@ class Location:
     def remove(self) -> None:
         if self.exists():
             self.fs.rm(self.path, recursive=True)
+
+    def remove_if_empty(self) -> None:
+        """A link to a folder stays, and an object store has no folders to remove."""
+        with suppress(OSError):
+            if self.is_local:
+                os.rmdir(self.path)
+
+
+def flush_below(folder: str, names: Iterable[str]) -> None:
+    """Flush a local folder's place in its parent, and those `names` in it with all below them."""
+    paths = [os.path.dirname(folder), folder]
+    for name in names:
+        for parent, _, files in os.walk(f"{folder}/{name}"):
+            paths += [parent, *(f"{parent}/{file}" for file in files)]
+    with ThreadPoolExecutor(_FLUSHED_AT_ONCE) as pool:
+        list(pool.map(flush, paths))
+
+
+def flush(path: str) -> None:
+    """Wait until a local file's content, or a folder's list of names, is on the disk."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.EACCES, errno.EBADF):  # not offered there
+            raise
 
 
 def storage_options(url: str) -> dict[str, bool]:
@@ -108,6 +142,7 @@ def point(folder: str, target: str) -> None:
         os.unlink(path + UNFINISHED)
     os.symlink(target, path + UNFINISHED)
     os.replace(path + UNFINISHED, path)
+    flush(os.path.dirname(path))
 
 
 def _pinned(url: str) -> str:

@@ -6,8 +6,10 @@ if not is_finished(path, "corpus", recipe, overwrite=overwrite):
         draft.details.update(...)
 """
 
+import errno
 import json
 import os
+import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,9 +20,11 @@ from typing import Any
 import zarr
 
 from topicmill.errors import Interrupted, TopicmillError
-from topicmill.store.arrays import open_group
+from topicmill.store.arrays import is_sound, open_group
+from topicmill.store.code_version import code_version
 from topicmill.store.journal import JOURNAL, Journal
-from topicmill.store.location import UNFINISHED, Location
+from topicmill.store.layout import members, own_files, require_only_own_files
+from topicmill.store.location import UNFINISHED, Location, flush_below
 from topicmill.store.locks import sole_writer
 from topicmill.store.manifests import (
     FORMAT_VERSION,
@@ -31,8 +35,6 @@ from topicmill.store.manifests import (
     find_manifest,
     put_manifest,
 )
-
-_OWN = (ROOT, ROOT + UNFINISHED)
 
 
 @dataclass(frozen=True)
@@ -51,21 +53,30 @@ class Draft:
 def is_finished(path: PathLike, kind: str, recipe: Mapping[str, Any], *, overwrite: bool) -> bool:
     """Whether `path` already holds the result of `recipe`; an error if it may not be written."""
     made_by = finished_recipe(path, kind)
-    if made_by is None:
-        return False
-    changed = differences(made_by, recipe)
+    changed = differences(made_by or {}, recipe)
     if changed and not overwrite:
         raise TopicmillError(
             f"{Location(path)} holds a finished {kind} made with another {', '.join(changed)}.\n"
             "Pass --overwrite to replace it, or choose another output."
         )
-    return not changed
+    if made_by is None or changed:
+        require_replaceable(path, kind)
+        return False
+    return True
+
+
+def require_replaceable(path: PathLike, kind: str) -> None:
+    """Refuse a place where a `kind` cannot be written without harm to something else."""
+    target = Location(path)
+    for place in target, successor_of(target):
+        if _ours(place, kind):
+            require_only_own_files(place, kind)
 
 
 def finished_recipe(path: PathLike, kind: str) -> dict[str, Any] | None:
     """How the output at `path` was made, if it is finished. A cut-off replacement is completed."""
     target = Location(path)
-    if (find_manifest(_successor(target)) or {}).get("complete"):
+    if (find_manifest(successor_of(target)) or {}).get("complete"):
         with sole_writer(target):
             _settle(target, kind)
     manifest = _ours(target, kind)
@@ -86,22 +97,24 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 def drafting(
     path: PathLike, kind: str, recipe: Mapping[str, Any], keep: Collection[str] = ()
 ) -> Iterator[Draft]:
-    """Write an output. One that it replaces stays whole until the new one is.
+    """Write an output. One that it replaces stays whole until the new one is on the disk.
 
-    The members in `keep` outlive an interruption with the journal, for the same recipe to go on.
+    The members in `keep` outlive an interruption with the journal, for the same recipe and the
+    same code to go on.
     """
     target = Location(path)
     with sole_writer(target) as confirm_lock:
         _settle(target, kind)
+        require_replaceable(path, kind)
         replacing = (_ours(target, kind) or {}).get("complete")
-        place = _successor(target) if replacing else target
+        place = successor_of(target) if replacing else target
         made = {"topicmill": version("topicmill"), "recipe": dict(recipe)}
-        unfinished = _head(kind) | {"draft": digest(made)}
-        if _ours(place, kind) == unfinished:
-            _empty(place, (*keep, JOURNAL))
+        unfinished = _head(kind) | {"draft": digest([made, code_version()])}
+        if _ours(place, kind) == unfinished and _is_intact(place, kind, keep):
+            _empty(place, kind, but=(*keep, JOURNAL))
         else:
             put_manifest(place, _head(kind))
-            _empty(place)
+            _empty(place, kind)
             put_manifest(place, unfinished)
         draft = Draft(place.url, open_group(place.url, writable=True))
         try:
@@ -111,56 +124,83 @@ def drafting(
             with suppress(Exception):
                 confirm_lock()
                 if is_futile or not (keep and draft.journal.entries()):
-                    _discard(place)
+                    _discard(place, kind)
             raise
         confirm_lock()
         draft.journal.clear()
         done = {"complete": True, "created": f"{datetime.now(UTC):%FT%TZ}"}
-        put_manifest(place, draft.details | _head(kind) | made | done)
+        _publish(place, draft.details | _head(kind) | made | done)
         _settle(target, kind)
 
 
 def remove_output(path: PathLike, kind: str) -> None:
     """Remove a `kind`, and any replacement for it, so that neither is ever left half there."""
     target = Location(path)
-    for place in _successor(target), target:
+    require_replaceable(path, kind)
+    for place in successor_of(target), target:
         if _ours(place, kind):
-            put_manifest(place, _head(kind))
-        _discard(place)
+            _discard(place, kind)
+
+
+def successor_of(target: Location) -> Location:
+    """Where a replacement is built: beside the output, or inside one that is on another disk."""
+    beside = target.beside("{}" + UNFINISHED)
+    if not target.is_local or not os.path.isdir(target.path) or beside.exists():
+        return beside
+    disks = {os.stat(path).st_dev for path in (target.path, os.path.dirname(target.path))}
+    return beside if len(disks) == 1 else target / f"replacement{UNFINISHED}"
 
 
 def _head(kind: str) -> Manifest:
     return {"kind": kind, "format_version": FORMAT_VERSION, "complete": False}
 
 
-def _successor(target: Location) -> Location:
-    return target.beside("{}" + UNFINISHED)
+def _is_intact(draft: Location, kind: str, kept: Collection[str]) -> bool:
+    """A draft is flushed only when it is done, so a power cut may have emptied its files."""
+    files = own_files(draft, kind) if draft.is_local else []
+    return all(
+        is_sound(file, (draft / file).read() or b"")
+        for file in files
+        if file.partition("/")[0] in kept and not file.endswith(UNFINISHED)
+    )
+
+
+def _publish(place: Location, manifest: Manifest) -> None:
+    if place.is_local:
+        flush_below(place.path, members(place, manifest["kind"]))
+    put_manifest(place, manifest)
 
 
 def _settle(target: Location, kind: str) -> None:
     """Move a finished replacement in. Cut off at any point, this can be done again."""
-    successor = _successor(target)
+    successor = successor_of(target)
     new = find_manifest(successor)
     if not new or not new["complete"] or new["kind"] != kind:
         return
     old, receiving = _ours(target, kind), _head(kind) | {"receiving": digest(new)}
     if old and old != new:
+        require_only_own_files(target, kind)
         if old != receiving:
             put_manifest(target, _head(kind))
-            _empty(target)
+            _empty(target, kind)
             put_manifest(target, receiving)
-        _move_members(successor, target)
-        put_manifest(target, new)
-    put_manifest(successor, _head(kind))
-    _discard(successor)
+        _move_members(successor, target, kind)
+        _publish(target, new)
+    _discard(successor, kind)
 
 
-def _move_members(source: Location, target: Location) -> None:
+def _move_members(source: Location, target: Location, kind: str) -> None:
     if source.is_local:
-        for name in _members(source):
-            os.rename(f"{source.path}/{name}", f"{target.path}/{name}")
-    elif files := [path for path in source.fs.find(source.path) if path != f"{source.path}/{ROOT}"]:
-        source.fs.copy(files, [target.path + path.removeprefix(source.path) for path in files])
+        for name in members(source, kind):
+            paths = f"{source.path}/{name}", f"{target.path}/{name}"
+            try:
+                os.rename(*paths)
+            except OSError as error:  # between two mounts, even of one disk
+                if error.errno != errno.EXDEV:
+                    raise
+                shutil.copytree(*paths, dirs_exist_ok=True)
+    elif files := own_files(source, kind):
+        source.fs.copy(*([f"{place.path}/{file}" for file in files] for place in (source, target)))
 
 
 def _ours(place: Location, kind: str) -> Manifest | None:
@@ -174,18 +214,18 @@ def _ours(place: Location, kind: str) -> Manifest | None:
     return manifest
 
 
-def _members(place: Location) -> list[str]:
-    return [name for name in place.names() if name not in _OWN]
-
-
-def _empty(place: Location, but: Collection[str] = ()) -> None:
-    for name in _members(place):
+def _empty(place: Location, kind: str, but: Collection[str] = ()) -> None:
+    """The journal goes first, since it says that the rest is there."""
+    for name in sorted(members(place, kind), key=lambda name: name != JOURNAL):
         if name not in but:
             (place / name).remove()
 
 
-def _discard(place: Location) -> None:
+def _discard(place: Location, kind: str) -> None:
     """The manifest goes last, since it is what says that the rest is ours."""
-    (place / JOURNAL).remove()
-    _empty(place)
-    place.remove()
+    require_only_own_files(place, kind)
+    if (find_manifest(place) or {}).get("complete"):
+        put_manifest(place, _head(kind))
+    _empty(place, kind)
+    (place / ROOT).remove()
+    place.remove_if_empty()

@@ -10,6 +10,7 @@ from topicmill.store.location import CURRENT, Location, point, pointed_at
 from topicmill.store.manifests import FORMAT_VERSION
 
 RELEASES, RECORD, CHANGES = "releases", "release.json", "changes.json"
+RECORDS = CHANGES, RECORD
 
 State = Literal["building", "refused", "accepted", "published", "withdrawn", "removing"]
 WHOLE = ("accepted", "published", "withdrawn")
@@ -50,6 +51,11 @@ class Releases:
             )
         return release
 
+    def live(self) -> list[Release]:
+        """Those that stand for their source. One that a later one has superseded does not."""
+        first = current.number if (current := self.current()) else 0
+        return [r for r in self.all() if r.number >= first or r.state == "withdrawn"]
+
     def begin(self, date: str, source: str) -> Release:
         names = (date if i == 1 else f"{date}.{i}" for i in count(1))
         name = next(name for name in names if not (self.folder / name).names())
@@ -68,18 +74,14 @@ class Releases:
         point(f"{self.output.url}/", f"{RELEASES}/{release.name}")
         return self.mark(release, state="published")
 
-    def prune(self, keep: int) -> None:
-        """Keep the current release, the newest whole ones before it, and any that is newer."""
+    def surplus(self, keep: int) -> list[Release]:
+        """All but the current release, the newest whole ones before it, and any that is newer."""
         if (current := self.current()) is None:
-            return
+            return []
         older = [release for release in self.all() if release.number < current.number]
         whole = [release for release in older if release.state in WHOLE]
         whole.sort(key=lambda release: release.state != "withdrawn")  # good ones are worth more
-        for release in set(older) - set(whole[::-1][: keep - 1]):
-            folder = self.folder / self.mark(release, state="removing").name
-            for name in set(folder.names()) - {RECORD}:
-                (folder / name).remove()
-            folder.remove()
+        return [release for release in older if release not in whole[::-1][: keep - 1]]
 
     def _read(self, name: str) -> Release | None:
         place = self.folder / name / RECORD

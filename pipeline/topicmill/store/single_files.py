@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from topicmill.errors import TopicmillError
-from topicmill.store.location import Location
+from topicmill.store.location import Location, flush
 from topicmill.store.manifests import PathLike
 
 
@@ -33,6 +33,7 @@ def writing(path: PathLike, *, overwrite: bool = True) -> Iterator[str]:
         _require_free(place, names, overwrite)
         move = os.replace if place.is_local else place.fs.put_file
         for written in names:
+            flush(os.path.join(staging, written))
             move(os.path.join(staging, written), f"{folder}/{written}")
     finally:
         shutil.rmtree(staging, ignore_errors=True)

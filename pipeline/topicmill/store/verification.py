@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 
 import zarr
-from numcodecs import CRC32C
 
 from topicmill.errors import TopicmillError
-from topicmill.store.arrays import open_group
+from topicmill.store.arrays import is_sound, open_group
 from topicmill.store.corpus_unpruned import UNPRUNED, Census, Shard, TermTotals, has_unpruned
+from topicmill.store.layout import own_files
 from topicmill.store.location import Location
-from topicmill.store.manifests import ROOT, Manifest, find_manifest
+from topicmill.store.manifests import ROOT, Manifest, find_manifest, why_stale
 
 _LEXICON = "lexicon", "lexicon/forms", "lexicon/stop_words", "lexicon/phrases", "terms/documents"
 _DEEPEST = 3  # OUTPUT/releases/NAME/corpus.zarr
@@ -27,16 +28,23 @@ class Verdict:
     chunks: int
     size: int
     faults: list[str]
+    stale: str | None = None
 
 
 def outputs_below(place: Location, depth: int = _DEEPEST) -> Iterator[Location]:
-    if (place / ROOT).exists() or place.path.endswith(".zarr"):
+    if (place / ROOT).exists() or (place.path.endswith(".zarr") and _holds_arrays(place)):
         yield place
-    elif depth:
+    elif depth and place.fs.isdir(place.path):
         for member in place.fs.ls(place.path, detail=True):
             name = member["name"].rstrip("/").rpartition("/")[2]
-            if member["type"] == "directory" and member["name"] != place.path:
+            is_linked = member.get("islink") and name.endswith(".zarr")
+            if is_linked or (member["type"] == "directory" and member["name"] != place.path):
                 yield from outputs_below(place / name, depth - 1)
+
+
+def _holds_arrays(place: Location) -> bool:
+    """Unlike the folder of a removed output, in which the user's own files are left."""
+    return any((place / name / ROOT).exists() for name in place.names())
 
 
 def verify(place: Location) -> Verdict:
@@ -49,7 +57,7 @@ def verify(place: Location) -> Verdict:
         root = open_group(place.url)
     except TopicmillError as error:
         return Verdict(str(place), "", False, 0, 0, [_cause(error)])
-    files = [path.removeprefix(f"{place.path}/") for path in place.fs.find(place.path)]
+    files = own_files(place, manifest["kind"])
     nodes = {file.rpartition("/")[0] for file in files if file.endswith(f"/{ROOT}")}
     nodes |= {file.rpartition("/c/")[0] for file in files if "/c/" in file}
     chunks, faults = [], []
@@ -62,7 +70,9 @@ def verify(place: Location) -> Verdict:
             faults.append(_cause(error))
         except (KeyError, TypeError, ValueError):
             faults.append(f"{name} is missing or unreadable")
-    size = 0
+    size, stale = 0, None
+    with suppress(TopicmillError):  # what it was made from is damaged, and has its own verdict
+        stale = why_stale(place.url)
     for start in range(0, len(chunks), _AT_ONCE):
         keys = chunks[start : start + _AT_ONCE]
         paths = [f"{place.path}/{key}" for key in keys]
@@ -74,16 +84,8 @@ def verify(place: Location) -> Verdict:
                 raise stored
             else:
                 size += len(stored)
-                faults += [] if _is_sound(stored) else [f"chunk {key} fails its checksum"]
-    return Verdict(str(place), manifest["kind"], True, len(chunks), size, faults)
-
-
-def _is_sound(chunk: bytes) -> bool:
-    try:
-        CRC32C(location="end").decode(chunk)
-    except (RuntimeError, ValueError):
-        return False
-    return True
+                faults += [] if is_sound(key, stored) else [f"chunk {key} fails its checksum"]
+    return Verdict(str(place), manifest["kind"], True, len(chunks), size, faults, stale)
 
 
 def _cause(error: TopicmillError) -> str:

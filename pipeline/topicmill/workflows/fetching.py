@@ -10,7 +10,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
-from topicmill.corpus.origin import natural_order
+from topicmill.corpus.listing import natural_order
 from topicmill.errors import TopicmillError
 from topicmill.runtime.progress import log, progress
 from topicmill.settings.releases import FetchSettings

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from dask.system import CPU_COUNT
 
-from topicmill.corpus import Paths, ingest, is_ingested, suits_processes
+from topicmill.corpus import Origin, Paths, ingest, is_ingested, locate, suits_processes
 from topicmill.runtime.progress import log
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.ingest import IngestSettings
 from topicmill.settings.releases import FetchSettings
 from topicmill.settings.run import wiki_of
+from topicmill.store.corpus import Corpus
 
 
 def files_of(
@@ -25,18 +26,20 @@ def files_of(
 
 
 def ingest_sources(
-    sources: Sequence[str],
+    sources: Sequence[str] | Origin | Corpus,
     output: str,
     settings: IngestSettings,
     compute: ComputeSettings,
     *,
     overwrite: bool,
 ) -> None:
-    paths = Paths(sources)
-    if is_ingested(paths, output, settings, overwrite=overwrite):
+    source = locate(Paths(sources), settings) if isinstance(sources, Sequence) else sources
+    if is_ingested(source, output, settings, overwrite=overwrite):
         log.info("the corpus is already there")
         return
     from topicmill.runtime.cluster import cluster
 
-    with cluster(compute, processes=suits_processes(paths, settings, compute.workers or CPU_COUNT)):
-        ingest(paths, output, overwrite=overwrite, **settings.model_dump(exclude_unset=True))
+    with cluster(
+        compute, processes=suits_processes(source, settings, compute.workers or CPU_COUNT)
+    ):
+        ingest(source, output, overwrite=overwrite, **settings.model_dump(exclude_unset=True))

@@ -1,22 +1,20 @@
 """Follow a source: each new dump becomes a release, which is checked before it is current."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from topicmill.corpus import Paths, recipe_of
+from topicmill.corpus import Origin, Paths, locate
 from topicmill.errors import TopicmillError
 from topicmill.runtime.progress import log
 from topicmill.settings.run import RunSettings, wiki_of
+from topicmill.sources.wikimedia import Dump
+from topicmill.store.corpus import Corpus
+from topicmill.store.location import Location
 from topicmill.store.locks import sole_writer
-from topicmill.store.manifests import is_output, stage_path
+from topicmill.store.manifests import find_manifest, is_output, stage_path
 from topicmill.store.releases import WHOLE, Release, Releases
 from topicmill.workflows.fetching import Downloads
-
-if TYPE_CHECKING:
-    from topicmill.sources.wikimedia import Dump
 
 
 @dataclass(frozen=True)
@@ -24,32 +22,31 @@ class Offer:
     """What the source has now, and the release that was begun for it, if any."""
 
     date: str
-    source: str
-    dump: Dump | None
+    identity: str
+    source: Dump | Origin | Corpus
     release: Release | None
 
 
 def new_offer(settings: RunSettings, *, force: bool = False) -> Offer | None:
     """None if there is nothing to do."""
-    releases, dump = Releases(settings.output), None
-    current, known = releases.current(), releases.all()
-    if wiki := wiki_of(settings.source):
-        dump = Downloads(wiki, settings.fetch, settings.output).chosen(newest=True)
-        date, source = dump.date, f"{wiki} {dump.date}"
-        if current and current.source.startswith(f"{wiki} ") and source < current.source:
+    releases, source = Releases(settings.output), _source(settings)
+    current = releases.current()
+    if isinstance(source, Dump):
+        date, identity = source.date, f"{source.wiki} {source.date}"
+        if current and current.source.startswith(f"{source.wiki} ") and identity < current.source:
             log.info("the mirror's newest dump, of %s, is older than the current release", date)
             return None
     else:
-        date = f"{datetime.now(UTC):%F}"
-        source = recipe_of(Paths(settings.source), settings.ingest)["source"]
-    release = next((r for r in known if r.source == source and r.state != "removing"), None)
+        date, identity = f"{datetime.now(UTC):%F}", _identity(source)
+    same = [r for r in releases.live() if r.source == identity or _is_from(source, releases, r)]
+    release = current if current in same else same[-1] if same else None
     if current and release and release.state in ("published", "withdrawn"):
         held = "" if release == current else f", since {release.name} was rolled back"
         log.info("no new dump: the current release is %s%s", current.name, held)
         return None
     if release and release.state == "refused" and not force:
         raise _refusal(releases, release)
-    return Offer(date, source, dump, release)
+    return Offer(date, identity, source, release)
 
 
 def refresh(settings: RunSettings, *, force: bool = False) -> dict[str, Any] | None:
@@ -59,21 +56,25 @@ def refresh(settings: RunSettings, *, force: bool = False) -> dict[str, Any] | N
         if (offer := new_offer(settings, force=force)) is None:
             return None
         from topicmill.workflows.release_building import build_release
+        from topicmill.workflows.removal import remove_release
 
-        sources = list(settings.source)
-        if offer.dump:
-            downloads = Downloads(offer.dump.wiki, settings.fetch, settings.output)
-            sources = downloads.fetch(offer.dump)
-        release = offer.release or releases.begin(offer.date, offer.source)
+        if isinstance(source := offer.source, Dump):
+            downloads = Downloads(source.wiki, settings.fetch, settings.output)
+            source = locate(Paths(downloads.fetch(source)), settings.ingest)
+        release = offer.release or releases.begin(offer.date, offer.identity)
         previous = _previous(releases, release)
-        changes, faults = build_release(settings, sources, releases, release, previous, force)
+        changes, faults = build_release(settings, source, releases, release, previous, force)
         if faults and not force:
             raise _refusal(releases, releases.mark(release, state="refused", faults=tuple(faults)))
         confirm_lock()
-        releases.publish(releases.mark(release, state="accepted", faults=tuple(faults)))
-        releases.prune(settings.refresh.keep)
-        if offer.dump and not settings.fetch.downloads:  # a folder of the user's may serve others
-            downloads.remove_all_before(offer.dump)
+        release = releases.mark(release, state="accepted", faults=tuple(faults))
+        withdrawn = [releases.path(r) for r in releases.all() if r.state == "withdrawn"]
+        _publish(releases, release, [*withdrawn, *filter(None, [previous])])
+        for old in releases.surplus(settings.refresh.keep):
+            remove_release(releases, old)
+        # A folder of the user's may serve others.
+        if isinstance(offer.source, Dump) and not settings.fetch.downloads:
+            downloads.remove_all_before(offer.source)
         return changes
 
 
@@ -94,7 +95,37 @@ def roll_back(output: str, name: str | None) -> Release:
             )
         for later in (release for release in whole if release.number > wanted[-1].number):
             releases.mark(later, state="withdrawn")
-        return releases.publish(wanted[-1])
+        leaving = [releases.path(current)] if current and current.name != wanted[-1].name else []
+        return _publish(releases, wanted[-1], leaving)
+
+
+def _publish(releases: Releases, release: Release, named: list[str]) -> Release:
+    """It first takes the names of the runs in the folders `named`, of which the later ones win."""
+    from topicmill.workflows.naming import carry_run_names
+
+    carry_run_names(named, releases.path(release))
+    return releases.publish(release)
+
+
+def _source(settings: RunSettings) -> Dump | Origin | Corpus:
+    if wiki := wiki_of(settings.source):
+        return Downloads(wiki, settings.fetch, settings.output).chosen(newest=True)
+    return locate(Paths(settings.source), settings.ingest, settings.output)
+
+
+def _identity(source: Origin | Corpus) -> str:
+    return (
+        source.manifest["recipe"]["source"]
+        if isinstance(source, Corpus)
+        else source.identity.digest
+    )
+
+
+def _is_from(source: Dump | Origin | Corpus, releases: Releases, release: Release) -> bool:
+    corpus = find_manifest(Location(stage_path(releases.path(release), "corpus"))) or {}
+    return (
+        isinstance(source, Origin) and "recipe" in corpus and source.identity.is_source_of(corpus)
+    )
 
 
 def _previous(releases: Releases, release: Release) -> str | None:

@@ -1,18 +1,18 @@
 """Make one release from the one before it, and judge it."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 from topicmill.analysis.changes import DocumentChanges, perplexities, term_changes, topic_changes
+from topicmill.corpus import Origin
 from topicmill.models.carrying import require_same_topics
+from topicmill.models.names import own_names
 from topicmill.models.trained import Trained
 from topicmill.runtime.workers import current_workers
 from topicmill.settings.run import RunSettings
-from topicmill.store.beside import read_names, write_names
-from topicmill.store.corpus import open_corpus
+from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
-from topicmill.store.manifests import find_manifest, read_manifest, stage_path
+from topicmill.store.manifests import MODELS, find_manifest, read_manifest, stage_path
 from topicmill.store.releases import CHANGES, Release, Releases
 from topicmill.workflows.ingestion import ingest_sources
 from topicmill.workflows.reporting import finish_run
@@ -22,7 +22,7 @@ from topicmill.workflows.training import Training, train_all
 
 def build_release(
     settings: RunSettings,
-    sources: Sequence[str],
+    source: Origin | Corpus,
     releases: Releases,
     release: Release,
     previous: str | None,
@@ -38,7 +38,7 @@ def build_release(
     if previous:
         require_same_topics(read_manifest(stage_path(previous, "lda"))["topics"], settings.lda)
     corpus = stage_path(folder, "corpus")
-    ingest_sources(sources, corpus, settings.ingest, settings.compute, overwrite=True)
+    ingest_sources(source, corpus, settings.ingest, settings.compute, overwrite=True)
     if previous:
         old = open_corpus(stage_path(previous, "corpus"))
         documents = DocumentChanges.between(old, open_corpus(corpus))
@@ -51,10 +51,6 @@ def build_release(
         for job in chain:
             faults += _judge(job, settings, changes) if job.previous else []
     if force or not faults:
-        for job in chain:
-            if job.previous:
-                fingerprint = read_manifest(job.output)["fingerprint"]
-                write_names(job.output, fingerprint, _own_names(job.previous))
         finish_run(folder, [job.output for job in chain], settings.compute)
     releases.write(release, CHANGES, changes)
     return changes, faults
@@ -73,14 +69,9 @@ def _carried(job: Training, previous: str | None) -> Training:
         if made.get("trained_on", {}).get("started_from") != lda["fingerprint"] or len(times) > 1:
             return job
         return replace(job, previous=old)
-    kinds = (stage_path(previous, kind) for kind in ("lda", "ctm", "dtm"))
-    named = {topic for path in kinds for topic in _own_names(path)}
+    kinds = (stage_path(previous, kind) for kind in MODELS)
+    named = {topic for path in kinds for topic, name in own_names(path).items() if name}
     return replace(job, previous=old, protected=tuple(sorted(named)))
-
-
-def _own_names(model: str) -> dict[int, str]:
-    manifest = find_manifest(Location(model)) or {}
-    return read_names(model, [manifest.get("fingerprint")])
 
 
 def _judge(job: Training, settings: RunSettings, changes: dict[str, Any]) -> list[str]:

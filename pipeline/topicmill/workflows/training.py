@@ -10,13 +10,16 @@ from typing import Any
 from topicmill.models.carrying import carry_follower, carry_lda
 from topicmill.models.checkpoints import StoredCheckpoints
 from topicmill.models.fitting import Data, fit
+from topicmill.models.memory import DTM_TABLES, require_memory
+from topicmill.models.names import carry_names
 from topicmill.models.subjects import Renewal
+from topicmill.models.timeline import Timeline, Times
 from topicmill.models.trained import KIND, Trained
 from topicmill.runtime.cluster import cluster, run_chain
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import current_workers
 from topicmill.settings.compute import ComputeSettings
-from topicmill.settings.models import LdaSettings, ModelSettings
+from topicmill.settings.models import DtmSettings, LdaSettings, ModelSettings
 from topicmill.store.corpus import KIND as CORPUS
 from topicmill.store.corpus import open_corpus
 from topicmill.store.location import Location
@@ -56,6 +59,7 @@ def train_all(chain: Sequence[Training], compute: ComputeSettings, *, overwrite:
     while pending and _is_done(pending[0], overwrite):
         pending.pop(0)
     if pending:
+        _require_feasible(pending)
         with cluster(compute, processes=False) as workers:
             run_chain(workers, {job.kind: partial(train_one, job, overwrite) for job in pending})
 
@@ -73,6 +77,9 @@ def train_one(job: Training, overwrite: bool) -> None:
         else:
             trained = fit(job.kind, data, job.settings, workers, start, checkpoints)
         trained.write(draft)
+        if job.init and job.kind == "hdp":  # any other kind has its start's names, by number
+            carry_names(job.init, trained, job.output)
+        carry_names(job.output, trained, job.output)
         corpus, output = Location(job.corpus), Location(job.output)
         if corpus.is_local and output.is_local:  # so that commands can find it
             draft.details["corpus_path"] = os.path.relpath(corpus.path, output.path)
@@ -80,6 +87,21 @@ def train_one(job: Training, overwrite: bool) -> None:
         draft.details["checkpoint_seconds"] = round(checkpoints.seconds, 2)
     checkpoints.remove()
     log.info("%s: %s; %.1f s", job.kind, trained.history.stopped, seconds)
+
+
+def _require_feasible(chain: Sequence[Training]) -> None:
+    """Refuse a DTM's slices or size now, rather than after the models before it."""
+    first = chain[0]
+    for job in chain:
+        if isinstance(job.settings, DtmSettings):
+            corpus = open_corpus(job.corpus)
+            if corpus.time_kind is None:
+                continue
+            known = first.previous or first.init
+            asked = first.settings.n_topics(len(corpus))
+            n_topics = read_manifest(known, KIND)["topics"] if known else asked
+            timeline = Timeline.cut(Times.of(corpus.times, corpus.time_kind), job.settings)
+            require_memory(corpus.shape[1], n_topics, DTM_TABLES, len(timeline))
 
 
 def _carry(
