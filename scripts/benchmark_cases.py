@@ -191,7 +191,7 @@ def _similar(metric, system, run, _):
     explorer = topicmill.explore(run)
     corpus = explorer.corpus
     if system == "topicmill":
-        ids = corpus.column("id", slice(QUERIES + 1)).tolist()
+        ids = corpus.stored.column("id", slice(QUERIES + 1)).tolist()
         search = [partial(explorer.similar, id=own, metric=metric) for own in ids]
     else:
         from gensim.similarities import MatrixSimilarity, SparseMatrixSimilarity
@@ -199,7 +199,7 @@ def _similar(metric, system, run, _):
         if metric == "cosine":
             index, rows = (
                 MatrixSimilarity(None, 10, num_features=explorer.n_topics, corpus_len=0),
-                explorer.shares[...],
+                explorer.shares.stored[...],
             )
             rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + 1e-30
             queries = rows[: QUERIES + 1]
@@ -219,10 +219,13 @@ def _unit_weights(corpus):
     from topicmill.analysis.measures import unit_tfidf
     from topicmill.store.weights import inverse_frequencies
 
-    idf, indptr = inverse_frequencies(corpus.document_frequencies, len(corpus)), corpus.indptr
+    idf, indptr = (
+        inverse_frequencies(corpus.document_frequencies, len(corpus)),
+        corpus.stored.indptr,
+    )
     weights, terms = np.empty(indptr[-1], np.float32), np.empty(indptr[-1], np.int32)
     for start in range(0, len(corpus), 10_000):
-        part = unit_tfidf(corpus.rows(start, start + 10_000), idf)
+        part = unit_tfidf(corpus.stored.rows(start, start + 10_000), idf)
         entries = slice(indptr[start], indptr[start] + part.nnz)
         weights[entries], terms[entries] = part.data, part.indices
     return sparse.csr_matrix((weights, terms, indptr), corpus.shape)

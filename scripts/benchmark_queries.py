@@ -71,18 +71,20 @@ def _queries(run):
     """Whole articles of the run's own corpus as bags of words, and last its longest."""
     explorer = topicmill.explore(run)
     corpus, words = explorer.corpus, np.array(explorer.trained.vocabulary, object)
-    rows = [*range(QUERIES - 1), int(np.diff(corpus.indptr).argmax())]
+    rows = [*range(QUERIES - 1), int(np.diff(corpus.stored.indptr).argmax())]
     return [
-        " ".join(words[r.indices].repeat(r.data)) for r in (corpus.rows(i, i + 1) for i in rows)
+        " ".join(words[r.indices].repeat(r.data))
+        for r in (corpus.stored.rows(i, i + 1) for i in rows)
     ]
 
 
 def similar(run):
     """The first run also builds the shares and the index; run it again for time and memory."""
     texts, explorer = _queries(run), topicmill.explore(run)
-    titles = explorer.corpus.column("title", slice(5)).tolist()
+    titles = explorer.corpus.stored.column("title", slice(5)).tolist()
     seconds = timed(lambda: explorer.similar(texts[0][:200]))[1]
-    print(f"{explorer.corpus}, {explorer.corpus.indptr[-1]:,} non-zeros; opened in {seconds:.1f} s")
+    entries = explorer.corpus.manifest["entries"]
+    print(f"{explorer.corpus}, {entries:,} non-zeros; opened in {seconds:.1f} s")
     times = [timed(partial(explorer.similar, title=title))[1] for title in titles]
     print("  by title      ", *(f"{seconds:.3f} s" for seconds in times))
     for metric in METRICS:
@@ -94,7 +96,7 @@ def similar(run):
 def recall(run, *metrics):
     """Against the distance to every document, from the corpus's counts and the stored shares."""
     texts, explorer, metrics = _queries(run), topicmill.explore(run), metrics or METRICS
-    corpus, stored, queries = explorer.corpus, explorer.shares, explorer.infer(texts).shares
+    corpus, stored, queries = explorer.corpus, explorer.shares.stored, explorer.infer(texts).shares
     idf = inverse_frequencies(corpus.document_frequencies, len(corpus))
     weights = unit_tfidf(explorer.trained.count(texts), idf).T.toarray()
     measures = [Measure.of(metric, explorer.n_topics) for metric in metrics]
@@ -102,13 +104,14 @@ def recall(run, *metrics):
     def exact(block):
         shares, cosines = stored[block], None
         if any(measure.uses_words for measure in measures):
-            cosines = (unit_tfidf(corpus.rows(block.start, block.stop), idf) @ weights).T
+            cosines = (unit_tfidf(corpus.stored.rows(block.start, block.stop), idf) @ weights).T
         return [m.between(queries, shares, cosines).astype(np.float32) for m in measures]
 
     with ThreadPoolExecutor(CORES) as pool:
         blocks = list(pool.map(exact, stored.blocks))
     for i, metric in enumerate(metrics):
         truth = np.argpartition(np.hstack([block[i] for block in blocks]), 10)[:, :10]
+        truth = corpus.stored.source_rows[truth]
         found = [[n.document.row for n in explorer.similar(text, metric=metric)] for text in texts]
         share = np.mean([np.isin(rows, own) for rows, own in zip(truth, found, strict=True)])
         print(f"  {metric:14} recall@10 {share:.3f}", flush=True)

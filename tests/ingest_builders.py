@@ -74,7 +74,7 @@ def bags(corpus):
             corpus.vocabulary[term]: int(count)
             for term, count in zip(matrix[row].indices, matrix[row].data, strict=True)
         }
-        for row in corpus.column("position").argsort()
+        for row in range(len(corpus))
     }
 
 

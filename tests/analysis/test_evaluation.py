@@ -43,7 +43,8 @@ def test_perplexity_matches_the_referee(monkeypatch):
 
 
 def test_the_table_matches_a_plain_calculation(model, stored_corpus):
-    split, whole = stored_corpus.split, sparse.csr_array(stored_corpus.to_scipy())
+    stored = stored_corpus.stored  # tokens are dealt in this order
+    split, whole = stored.split, sparse.csr_array(stored.rows(0, len(stored)))
     frequencies = whole[split.train].sum(axis=0)
     seen, hidden = deal_tokens(whole[split.test], frequencies > 0)
     table = topicmill.evaluate({"ours": model}, stored_corpus)
@@ -151,7 +152,7 @@ def test_the_commands_views(stored_corpus, tmp_path, capsys):
     expected = topicmill.evaluate([DTM(5).fit(stored_corpus)], stored_corpus).perplexity.tolist()
     assert [row["perplexity"] for row in view("evaluate", tmp_path / "m")["rows"]] == expected
     slices = view("evaluate", tmp_path / "m", "--slices")
-    assert sum(row["documents"] for row in slices) == stored_corpus.split.n_test
+    assert sum(row["documents"] for row in slices) == len(stored_corpus.split.test)
     assert (
         min(row["perplexity"] for row in slices)
         < expected[0]

@@ -82,7 +82,7 @@ def test_stored_shares_are_transforms_and_dask_opens_them(run_folder, kind):
     expected[np.diff(corpus.indptr) == 0] = 0
     stored = dask.array.from_zarr(explorer.shares.path, component="shares")
     assert stored.numblocks[0] > 1
-    np.testing.assert_allclose(stored.compute(), expected, rtol=1e-4)
+    np.testing.assert_allclose(stored.compute()[corpus.stored.places], expected, rtol=1e-4)
     lengths = np.diff(corpus.indptr)[:, None]
     scores = expected * lengths / (lengths + 20)
     found = np.take_along_axis(scores.T, explorer.shares.top_rows, axis=1)

@@ -48,7 +48,7 @@ def test_the_matrix_is_that_of_a_slow_reference(tmp_path, monkeypatch):
     assert corpus.document_frequencies.tolist() == [frequency[word] for word in vocabulary]
     assert (corpus.term_counts == matrix.sum(0)).all()
     assert all((np.diff(row.indices) > 0).all() for row in matrix)
-    keys = order_keys(corpus.column("id"))
+    keys = order_keys(corpus.stored.column("id")[corpus.stored.split.train])
     assert (keys[1:] > keys[:-1]).all()
     dropped = corpus.manifest["dropped"]
     assert dropped["beyond max_terms"]["terms"] == len(eligible) - 700
@@ -189,7 +189,7 @@ def test_sections_of_a_dump(tmp_path):
     text = "[[File:a.jpg|photo]] Lead.\n==Life==\nborn\n===Youth===\ngrew\n==Empty==\n== Notes ==\n"
     source = saved(tmp_path / "dump.xml", dump([page(5, text, "Ann"), page(6, "==Only==\none")]))
     corpus = ingest(source, tmp_path / "corpus", split="sections", **KEEP_ALL)
-    rows = corpus.documents.sort_values("position")[["id", "parent", "title", "excerpt"]]
+    rows = corpus.documents[["id", "parent", "title", "excerpt"]]
     assert rows.values.tolist() == [
         ["5#0", 5, "Ann", "Lead."],
         ["5#1", 5, "Ann § Life", "born Youth grew"],
@@ -212,7 +212,7 @@ def test_sections_of_a_dump(tmp_path):
 def test_pieces_of_plain_text_share_its_time(tmp_path, split, text, lengths):
     frame = pd.DataFrame({"text": [text, "last"], "year": [1999, 2000]})
     corpus = ingest(frame, tmp_path / "corpus", split=split, passage_words=10, **KEEP_ALL)
-    rows = corpus.documents.sort_values("position")
+    rows = corpus.documents
     assert rows.tokens.tolist() == [*lengths, 1]
     assert rows.time.dt.year.tolist() == rows.year.tolist() == [1999] * len(lengths) + [2000]
 

@@ -176,7 +176,7 @@ def test_other_terms_are_refused(small):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_saved_model_answers_as_before(stored_corpus, planted_texts, method, tmp_path):
     model = LDA(5, method=method).fit(stored_corpus)
-    shares = model.transform(stored_corpus)[np.argsort(stored_corpus.documents.position)]
+    shares = model.transform(stored_corpus)
     model.save(tmp_path / "model")
     for copy in (model, open_model(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert copy.get_params() == clone(model).get_params()
@@ -191,6 +191,6 @@ def test_a_saved_model_answers_as_before(stored_corpus, planted_texts, method, t
 
 def test_held_out_documents_leave_no_trace(stored_corpus):
     model, train = LDA(5).fit(stored_corpus), stored_corpus.split.train
-    assert 0 < train.start < train.stop < len(stored_corpus)
-    expected = np.ravel(stored_corpus.rows(train.start, train.stop).sum(axis=0))
+    assert 0 < len(train) < len(stored_corpus)
+    expected = np.ravel(stored_corpus.to_scipy()[train].sum(axis=0))
     np.testing.assert_allclose(model.components_.sum(axis=0) - 0.5, expected, 1e-4, 1e-4)

@@ -23,7 +23,7 @@ def test_shares_come_with_metadata_and_names_and_text_stays_text(own_run, tmp_pa
     np.testing.assert_array_equal(as_parquet[columns], explorer.shares[...])
     np.testing.assert_allclose(as_csv[columns], explorer.shares[...], rtol=1e-5)
     assert as_parquet.title.tolist() == explorer.corpus.documents.title.tolist()
-    assert as_csv.sort_values("position").title[:2].tolist() == [SCRIPT_TITLE, f"'{FORMULA_TITLE}"]
+    assert as_csv.title[:2].tolist() == [SCRIPT_TITLE, f"'{FORMULA_TITLE}"]
     assert as_csv.time.isna().sum() == as_parquet.time.isna().sum() == 1
     export(own_run, "topics", tmp_path / "t.csv")
     assert pd.read_csv(tmp_path / "t.csv").query("topic == 1").name.unique() == ["'@SUM(A1)"]
@@ -69,7 +69,9 @@ def test_other_tools_read_the_matrix(run_folder, tmp_path):
         sparse.load_npz(tmp_path / "m.npz"),
         matutils.corpus2csc(blei, corpus.shape[1]).T,
         matutils.corpus2csc(corpora.MmCorpus(str(tmp_path / "m.mtx")), corpus.shape[1]).T,
-        anndata.AnnData(anndata.io.read_elem(zarr.open_group(corpus.path, mode="r")["X"])).X,
+        anndata.AnnData(anndata.io.read_elem(zarr.open_group(corpus.path, mode="r")["X"])).X[
+            zarr.open_array(f"{corpus.path}/documents/position", mode="r")[:].argsort()
+        ],
         sparse.csr_matrix(dask.compute(*parts), corpus.shape),
     ):
         np.testing.assert_array_equal(found.toarray(), corpus.to_scipy().toarray())

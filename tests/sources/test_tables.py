@@ -46,7 +46,7 @@ def test_a_data_frame_keeps_its_columns(clean):
     assert bags(clean) == {
         7: {"café": 1, "crème": 1, "brûlée": 1}, 8: {"tea": 2, "green": 1, "black": 1}, 9: {},
     }  # fmt: skip
-    documents = clean.documents.sort_values("position")
+    documents = clean.documents
     assert documents.title.tolist() == ["=Café", "Tea", "None"]
     assert documents.votes.tolist() == [3, 12, 0]
     assert documents.time.astype(str).tolist() == [row["date"] for row in ROWS]
@@ -141,7 +141,7 @@ def test_columns_keep_every_value(run):
         {"id": "a", "text": ["two", "words"], "zip": 8, "n": 2.5, "flag": True},
     ]
     corpus = run("a.jsonl", "\n".join(map(json.dumps, rows)))
-    found = corpus.documents.sort_values("position").to_dict("list")
+    found = corpus.documents.to_dict("list")
     assert found["id"] == ["a", "a"] and found["tokens"] == [1, 2]
     assert (found["zip"], found["n"], found["a/b"]) == (["007", "8"], [1, 2.5], ["[1]", ""])
     assert found["big"] == [str(2**62 + 1), ""] and found["source_tokens"][0] == 5

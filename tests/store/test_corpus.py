@@ -27,15 +27,19 @@ def corpus(tmp_path_factory):
         )
 
 
-def test_rows_are_those_that_plain_zarr_reads(corpus):
+def test_rows_are_those_that_plain_zarr_reads(corpus, monkeypatch):
+    monkeypatch.setattr("topicmill.store.corpus_rows._ENTRIES_IN_TASK", 700)
     group = zarr.open_group(corpus.path, mode="r")["X"]
     arrays = tuple(group[name][:] for name in ("data", "indices", "indptr"))
     whole = sparse.csr_matrix(arrays, shape=group.attrs["shape"])
+    in_order = whole[zarr.open_array(f"{corpus.path}/documents/position", mode="r")[:].argsort()]
     for start, stop in [(0, 700), (0, 0), (5, 6), (33, 410), (699, 9999), (700, 700), (9, 3)]:
-        rows = corpus.rows(start, stop)
-        assert rows.dtype == rows.indices.dtype == np.int32
-        assert (rows != whole[start:stop]).nnz == 0
-    assert corpus.split.n_test and corpus.split.n_validation
+        for reader, expected in (corpus, in_order), (corpus.stored, whole):
+            rows = reader.rows(start, stop)
+            assert rows.dtype == rows.indices.dtype == np.int32
+            assert (rows != expected[start:stop]).nnz == 0
+    assert (corpus.indptr == in_order.indptr).all()
+    assert len(corpus.split.test) and len(corpus.split.validation)
 
 
 def test_a_pickle_holds_no_arrays(corpus):

@@ -19,7 +19,7 @@ _SUGGESTIONS = 5
 
 @dataclass(frozen=True)
 class Card:
-    """What is shown of a document. A value that the corpus lacks is empty."""
+    """What is shown of a document. `row` is in the source's order; what is lacking is empty."""
 
     row: int
     id: str
@@ -30,22 +30,25 @@ class Card:
 
 
 class Catalogue:
+    """It takes and gives places in the stored order, as searches do."""
+
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._columns: dict[str, NDArray[Any]] = {}
 
-    def cards(self, rows: NDArray[np.int64], *, excerpts: bool = True) -> list[Card]:
-        ids, titles = self._texts("id", rows), self._texts("title", rows)
-        quoted = self._texts("excerpt" if excerpts or not all(titles) else "", rows)
+    def cards(self, places: NDArray[np.int64], *, excerpts: bool = True) -> list[Card]:
+        ids, titles = self._texts("id", places), self._texts("title", places)
+        quoted = self._texts("excerpt" if excerpts or not all(titles) else "", places)
         if base := self._corpus.manifest["base"]:
             links = [wiki_link(base, title) for title in titles]
         else:
-            links = [url if _WEB.match(url) else "" for url in self._texts("url", rows)]
+            links = [url if _WEB.match(url) else "" for url in self._texts("url", places)]
             links = list(map(without_credentials, links))
-        columns = rows.tolist(), ids, titles, self._times(rows), quoted, links
+        rows = self._corpus.stored.source_rows[places].tolist()
+        columns = rows, ids, titles, self._times(places), quoted, links
         return [Card(*values) for values in zip(*columns, strict=True)]
 
-    def row_of(self, column: str, value: str) -> int:
+    def place_of(self, column: str, value: str) -> int:
         """The one document with this "title" or "id". A title may be in another case."""
         values = self._held(column)
         if values.dtype.kind == "i":
@@ -74,7 +77,7 @@ class Catalogue:
     def _held(self, column: str) -> NDArray[Any]:
         """Once searched, a column is kept: decoding ten of its chunks takes as long as a search."""
         if column not in self._columns:
-            self._columns[column] = self._corpus.column(column)
+            self._columns[column] = self._corpus.stored.column(column)
         return self._columns[column]
 
     def _where(self, column: str, test: Any) -> NDArray[np.int64]:
@@ -82,18 +85,20 @@ class Catalogue:
         starts = range(0, len(values), _BLOCK_ROWS)
         return np.flatnonzero(np.concatenate([test(values[i : i + _BLOCK_ROWS]) for i in starts]))
 
-    def _texts(self, column: str, rows: NDArray[np.int64]) -> list[str]:
-        if column not in self._corpus.columns or not len(rows):
-            return [""] * len(rows)
+    def _texts(self, column: str, places: NDArray[np.int64]) -> list[str]:
+        if column not in self._corpus.columns or not len(places):
+            return [""] * len(places)
         is_held = column == "title" or column in self._columns
-        values = self._held(column)[rows] if is_held else self._corpus.column(column, rows)
+        values = (
+            self._held(column)[places] if is_held else self._corpus.stored.column(column, places)
+        )
         return list(map(str, values.tolist()))
 
-    def _times(self, rows: NDArray[np.int64]) -> list[str]:
+    def _times(self, places: NDArray[np.int64]) -> list[str]:
         kind = self._corpus.time_kind
-        if kind not in ("date", "number") or not len(rows):
-            return [""] * len(rows)
-        times = self._corpus.column("time", rows)
+        if kind not in ("date", "number") or not len(places):
+            return [""] * len(places)
+        times = self._corpus.stored.column("time", places)
         if kind == "number":
             return ["" if np.isnan(time) else f"{time:.12g}" for time in times]
         known = times[~np.isnat(times)]

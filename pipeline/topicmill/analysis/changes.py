@@ -7,22 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from topicmill.models.dtm import Dtm
+from topicmill.corpus.ordering import content_sums
+from topicmill.models.dtm import Dtm, stored_times
 from topicmill.models.heritage import Heritage
-from topicmill.models.timeline import Times
 from topicmill.models.trained import Trained
 from topicmill.models.validation import Completion, deal_tokens
 from topicmill.models.words import top_words
 from topicmill.runtime.workers import Threads
 from topicmill.store.corpus import Corpus
+from topicmill.store.split import MOST_TEST, Keys, order_keys
 
 SAME_TOPIC = 0.9  # the cosine from which a topic has kept its identity
-_EXAMPLES = 10
+_EXAMPLES, _BLOCK_ROWS = 10, 1 << 15
 
 
 @dataclass(frozen=True)
 class DocumentChanges:
-    """Ids. Only a dump's revisions say which documents were `edited`."""
+    """Ids. Only a dump's revisions say which documents were `edited`.
+
+    Where the source has no ids, documents are told by their content, and listed by their numbers.
+    """
 
     before: int
     after: int
@@ -33,22 +37,42 @@ class DocumentChanges:
 
     @classmethod
     def between(cls, old: Corpus, new: Corpus) -> Self:
-        before, after = old.column("id"), new.column("id")
+        before, after = old.stored.column("id"), new.stored.column("id")
         if "T" in (before.dtype.kind, after.dtype.kind):
             before, after = (np.array(list(map(str, ids.tolist()))) for ids in (before, after))
-        added, removed = np.flatnonzero(~np.isin(after, before)), ~np.isin(before, after)
+        then, now = before, after
+        if not (old.stored.has_ids and new.stored.has_ids):
+            then, now = _identities(old, new), _identities(new, old)
+        added, removed = np.flatnonzero(~np.isin(now, then)), np.flatnonzero(~np.isin(then, now))
         edited = None
         if "revision" in old.columns and "revision" in new.columns:
-            _, was, now = np.intersect1d(before, after, return_indices=True)
-            edited = after[now[old.column("revision")[was] != new.column("revision")[now]]].tolist()
-        examples = {"added": _titles(new, added), "removed": _titles(old, np.flatnonzero(removed))}
+            _, was, still = np.intersect1d(then, now, return_indices=True)
+            differs = old.stored.column("revision")[was] != new.stored.column("revision")[still]
+            edited = after[still[differs]].tolist()
+        examples = {"added": _titles(new, added), "removed": _titles(old, removed)}
         ids = sorted(after[added].tolist()), sorted(before[removed].tolist())
         return cls(len(old), len(new), *ids, edited, examples)
 
 
-def _titles(corpus: Corpus, rows: NDArray[np.int64]) -> list[str]:
-    has_some = "title" in corpus.columns and len(rows)
-    return corpus.column("title", rows[:_EXAMPLES]).tolist() if has_some else []
+def _identities(corpus: Corpus, other: Corpus) -> Keys:
+    """For each stored row, what stays the same when rows are renumbered and pruned anew."""
+    stored = corpus.stored
+    if "excerpt" in corpus.columns and "excerpt" in other.columns:
+        keys = order_keys(stored.column("excerpt").tolist())
+    else:  # ready counts, over the terms that both have
+        terms, theirs = corpus.lexicon.keys, set(other.lexicon.keys)
+        words = order_keys(terms) * np.array([term in theirs for term in terms])
+        blocks = (stored.rows(i, i + _BLOCK_ROWS) for i in range(0, len(corpus), _BLOCK_ROWS))
+        keys = np.concatenate([content_sums(words, block) for block in blocks])
+    keys = order_keys(keys + stored.column("tokens").astype(np.uint64))
+    order = np.lexsort((stored.source_rows, keys))  # copies are told apart by their turn
+    keys[order] += (np.arange(len(keys)) - keys[order].searchsorted(keys[order])).astype(np.uint64)
+    return keys
+
+
+def _titles(corpus: Corpus, places: NDArray[np.int64]) -> list[str]:
+    has_some = "title" in corpus.columns and len(places)
+    return corpus.stored.column("title", places[:_EXAMPLES]).tolist() if has_some else []
 
 
 def term_changes(old: Trained, new: Trained) -> dict[str, list[str]]:
@@ -86,16 +110,23 @@ def topic_changes(old: Trained, new: Trained) -> list[TopicChange]:
 
 
 def perplexities(old: Trained, new: Trained, corpus: Corpus, threads: Threads) -> list[float]:
-    """Of both, on the same tokens of the new corpus's test documents: those that both know."""
-    rows, heritage = corpus.split.test or range(len(corpus)), Heritage.between(old, new)
-    counts = sparse.csr_array(corpus.rows(rows.start, rows.stop))[:, heritage.new]
+    """Of both, on the same tokens of the new corpus: those of terms that both know.
+
+    The documents are test documents that neither has trained on. If the old model may have seen
+    most of those, it would win by memory, so they are documents that the new one has seen too.
+    """
+    split, heritage = corpus.stored.split, Heritage.between(old, new)
+    places = np.flatnonzero(old.lineage.unseen(corpus) & new.lineage.unseen(corpus))
+    if 2 * len(places) <= split.n_test:
+        places = np.array(split.train[:MOST_TEST])
+    counts = sparse.csr_array(corpus.stored.take(places))[:, heritage.new]
     halves = deal_tokens(counts, np.ones(counts.shape[1], bool))
 
     def score(trained: Trained, columns: NDArray[np.int64]) -> float:
-        model, slices = trained.model, np.zeros(len(rows), np.int32)
-        if isinstance(model, Dtm) and corpus.times is not None:
-            slices = model.timeline.slices(Times.of(corpus.times[: rows.stop], corpus.time_kind))
-        shape = len(rows), trained.n_terms
+        model, slices = trained.model, np.zeros(len(places), np.int32)
+        if isinstance(model, Dtm) and (times := stored_times(model, corpus)):
+            slices = model.timeline.slices(times.at(places))
+        shape = len(places), trained.n_terms
         seen, hidden = (
             sparse.csr_array(
                 (half.data, columns[half.indices], half.indptr), shape

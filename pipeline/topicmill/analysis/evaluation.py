@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,7 @@ from topicmill.analysis.information import information
 from topicmill.analysis.shares import shares_of
 from topicmill.errors import TopicmillError
 from topicmill.models.documents import Documents, from_corpus
-from topicmill.models.dtm import Dtm
+from topicmill.models.dtm import Dtm, stored_times
 from topicmill.models.fitting import Data
 from topicmill.models.timeline import UNDATED, Times
 from topicmill.models.trained import Trained
@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 class Scores:
     """A row of the table. What does not apply to a model is None.
 
-    `held_out` is false unless the model is known not to have trained on the scored documents.
+    `held_out` is false unless neither the model nor any that it started from can have trained on
+    the scored documents.
     `stability` is its agreement with the other models of its kind and K.
     """
 
@@ -65,35 +66,39 @@ class SliceScores:
 
 
 class Yardstick:
-    """The corpus's test documents, half of each shown; or all documents, if it holds none out."""
+    """The documents of one held-out side, half of each shown; or all, if the corpus holds none out.
 
-    def __init__(self, corpus: Corpus) -> None:
+    Choices among models are made on "validation", which leaves "test" to judge what was chosen.
+    """
+
+    def __init__(self, corpus: Corpus, side: Literal["test", "validation"] = "test") -> None:
         self._corpus, self._threads = corpus, current_workers().central
-        self.rows = corpus.split.test or range(len(corpus))
-        self._counts = sparse.csr_array(corpus.rows(self.rows.start, self.rows.stop))
+        own = getattr(corpus.stored.split, side)
+        self._is_held_out = bool(own) and corpus.stored.held_out is not None
+        self._places = own or range(len(corpus))
+        self._counts = sparse.csr_array(corpus.stored.rows(self._places.start, self._places.stop))
         self._seen, self._hidden = deal_tokens(self._counts, self._documents.frequencies > 0)
         if not self._hidden.nnz:
-            raise TopicmillError(f"{corpus} has too few words in its test documents to score.")
+            raise TopicmillError(f"{corpus} has too few words in its {side} documents to score.")
 
     @cached_property
     def _documents(self) -> Documents:
         return from_corpus(self._corpus, self._threads)
 
-    @cached_property
-    def _times(self) -> Times | None:
-        times = Data(self._documents, self._corpus).times()
-        return times and replace(times, values=times.values[self.rows])
+    def _times(self, trained: Trained) -> Times | None:
+        times = stored_times(trained.model, self._corpus)
+        return times and times.at(self._places)
 
     @property
     def unigram(self) -> Scores:
         frequencies = self._documents.frequencies
         logs = np.log(frequencies[self._hidden.indices] / frequencies.sum())
         perplexity = float(np.exp(-np.average(logs, weights=self._hidden.data)))
-        return Scores("unigram", "unigram", None, bool(self._corpus.split.test), perplexity)
+        return Scores("unigram", "unigram", None, self._is_held_out, perplexity)
 
     def is_held_out_from(self, trained: Trained) -> bool:
-        record = trained.provenance
-        return record.corpus == self._corpus.fingerprint and record.test >= len(self.rows)
+        is_own = trained.provenance.corpus == self._corpus.fingerprint
+        return self._is_held_out and is_own and trained.lineage.held_out
 
     def perplexity(self, trained: Trained, rows: Any = None) -> float:
         """Of the hidden tokens, given the model's own inference from the others."""
@@ -125,7 +130,7 @@ class Yardstick:
         )
         if trained.kind == "lsa":
             return scores
-        theta = shares_of(trained, sparse.csr_matrix(self._counts), self._times)
+        theta = shares_of(trained, sparse.csr_matrix(self._counts), self._times(trained))
         alpha = trained.model.arrays().get("alpha")
         return replace(
             scores,
@@ -149,10 +154,10 @@ class Yardstick:
 
     def _slices(self, trained: Trained) -> np.ndarray:
         if not isinstance(trained.model, Dtm):
-            return np.zeros(len(self.rows), np.int32)
-        if self._times is None:
-            return np.full(len(self.rows), UNDATED, np.int32)
-        return trained.model.timeline.slices(self._times)
+            return np.zeros(len(self._places), np.int32)
+        if (times := self._times(trained)) is None:
+            return np.full(len(self._places), UNDATED, np.int32)
+        return trained.model.timeline.slices(times)
 
 
 def _static_topics(trained: Trained) -> Doubles:
@@ -196,8 +201,10 @@ def compare(models: Mapping[str, Trained], corpus: Corpus) -> list[Scores]:
 
 
 def held_out_perplexity(trained: Trained, corpus: Corpus) -> tuple[float, float] | None:
-    """The model's and the unigram's, if the corpus has test documents with words."""
-    if trained.kind == "lsa" or not (test := corpus.split.test) or corpus.indptr[test.stop] < 20:
+    """The model's and the unigram's, if the corpus has test documents with words, new to it."""
+    if corpus.stored.indptr[corpus.stored.split.n_test] < 20:
         return None
     yardstick = Yardstick(corpus)
+    if not yardstick.is_held_out_from(trained):
+        return None
     return yardstick.perplexity(trained), cast(float, yardstick.unigram.perplexity)

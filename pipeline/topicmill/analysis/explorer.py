@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -16,16 +17,19 @@ from topicmill.analysis.measures import Measure
 from topicmill.analysis.shares import Portable, require_shares, shares_of, store_shares
 from topicmill.errors import TopicmillError
 from topicmill.models.summary import model_html, topic_names
+from topicmill.models.terms import Terms
 from topicmill.models.trained import Trained
 from topicmill.models.words import top_words
+from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Workers, current_workers
 from topicmill.settings.ingest import IngestSettings
 from topicmill.settings.queries import MIN_COVERAGE, READING
 from topicmill.store import beside
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
-from topicmill.store.manifests import read_manifest, stage_or_self
-from topicmill.store.shares import StoredShares
+from topicmill.store.manifests import stage_or_self
+from topicmill.store.related import find_corpus
+from topicmill.store.shares import Shares, StoredShares
 
 if TYPE_CHECKING:
     from topicmill.analysis.catalogue import Card, Catalogue
@@ -35,6 +39,7 @@ if TYPE_CHECKING:
     from topicmill.analysis.word_search import WordSearch
 
 Without = Iterable[int | str] | int | str
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -68,15 +73,6 @@ def explore_kind(model: Any, kind: str) -> Explorer:
     if explorer.trained.kind != kind:
         raise TopicmillError(f"this needs a {kind}, and the model is a {explorer.trained.kind}.")
     return explorer
-
-
-def _possible_corpora(model_path: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """What lies beside a model, and then what is now where its corpus was."""
-    yield from beside.neighbours(model_path)
-    if Location(model_path).is_local and (relative := read_manifest(model_path).get("corpus_path")):
-        path = os.path.normpath(os.path.join(model_path, relative))
-        with suppress(TopicmillError):
-            yield path, read_manifest(path)
 
 
 class Explorer:
@@ -184,8 +180,8 @@ class Explorer:
         measure, threads, own = self._measure(metric, without), current_workers().central, None
         if source is None:
             column, value = ("id", str(id)) if title is None else ("title", title)
-            own = self.catalogue.row_of(column, value)
-            counts = self.corpus.rows(own, own + 1)
+            own = self.catalogue.place_of(column, value)
+            counts = self.corpus.stored.rows(own, own + 1)
             if not counts.nnz:
                 raise TopicmillError(f"the document {value!r} has no term to compare others with.")
         else:
@@ -193,37 +189,30 @@ class Explorer:
         cosines = self._word_search.cosines(counts, threads) if measure.uses_words else None
         if cosines is not None and not measure.uses_topics:
             distances = np.where(cosines > 0, np.maximum(1 - cosines, 0), np.inf)
-            rows = smallest(distances, n + 1)
-            distances = distances[rows]
+            places = smallest(distances, n + 1)
+            distances = distances[places]
         else:
-            query = shares_of(self.trained, counts)[0] if own is None else self.shares[own]
-            rows, distances = self._topic_search.nearest(query, measure, cosines, n + 1, threads)
-        others = np.flatnonzero(rows != own)[:n]
-        cards = self.catalogue.cards(rows[others], excerpts=False)
+            query = shares_of(self.trained, counts)[0] if own is None else self.shares.stored[own]
+            places, distances = self._topic_search.nearest(query, measure, cosines, n + 1, threads)
+        others = np.flatnonzero(places != own)[:n]
+        cards = self.catalogue.cards(places[others], excerpts=False)
         return list(map(Neighbour, distances[others].tolist(), cards))
 
     def top_documents(self, topic: int, n: int = 10) -> list[tuple[Card, float]]:
         """A topic's most typical documents, up to 20, with its share of each."""
-        rows, shares = self.shares.top_rows[self.trained.topic(topic), :n], self.shares.top_shares
-        cards = self.catalogue.cards(rows[rows >= 0])
-        return list(zip(cards, shares[topic].tolist(), strict=False))
+        places = self.shares.stored.top_places[self.trained.topic(topic), :n]
+        cards = self.catalogue.cards(places[places >= 0])
+        return list(zip(cards, self.shares.top_shares[topic].tolist(), strict=False))
 
     @cached_property
     def found_corpus(self) -> Corpus | None:
         """The corpus given, or else the model's own if that can be found."""
-        if self._corpus is None:
-            wanted = self.trained.provenance.corpus
-            for path, manifest in _possible_corpora(self.path) if self.path and wanted else ():
-                if manifest["kind"] == "corpus" and manifest["fingerprint"] == wanted:
-                    return Corpus(path, manifest)
-            return None
-        corpus, lexicon = self._corpus, self.trained.lexicon
+        corpus, wanted = self._corpus, self.trained.provenance.corpus
+        if corpus is None:
+            return find_corpus(self.path, wanted) if self.path else None
         if not isinstance(corpus, Corpus):
             corpus = open_corpus(stage_or_self(os.fspath(corpus), "corpus"))
-        if corpus.shape[1] != self.trained.n_terms or (
-            lexicon and corpus.lexicon.keys != lexicon.keys
-        ):
-            raise TopicmillError(f"{corpus} has other terms than the model was trained on.")
+        self.trained.require_same(Terms(corpus.lexicon, corpus.shape[1]), self.trained.kind.upper())
         return corpus
 
     @property
@@ -239,18 +228,15 @@ class Explorer:
         return Catalogue(self.corpus)
 
     @cached_property
-    def shares(self) -> StoredShares:
+    def shares(self) -> Shares:
         """Those of the corpus's documents, which are computed and stored when first needed."""
-        return self.store_shares(current_workers())
+        job = partial(store_shares, self._portable, self.corpus)
+        return Shares(self._kept(self._shares_path, "shares", job), self.corpus.stored)
 
     def store_shares(self, workers: Workers) -> StoredShares:
-        corpus, role = self.corpus, "shares"
-        if corpus.fingerprint != self.trained.provenance.corpus:
-            role += f"-{corpus.fingerprint[:8]}"
-        if self.path is None:
-            self._scratch = tempfile.TemporaryDirectory(prefix="topicmill-")
-            return store_shares(self._portable, corpus, self._scratch.name, workers.central)
-        return store_shares(self._portable, corpus, beside.companion(self.path, role), workers)
+        """Beside the model, which must be a stored one."""
+        assert self._shares_path
+        return store_shares(self._portable, self.corpus, self._shares_path, workers)
 
     @cached_property
     def generic_topics(self) -> list[int]:
@@ -266,14 +252,40 @@ class Explorer:
     def _topic_search(self) -> TopicSearch:
         from topicmill.analysis.topic_search import TopicSearch
 
-        return TopicSearch(self.shares, current_workers().central)
+        return TopicSearch(self.shares.stored, current_workers().central)
 
     @cached_property
     def _word_search(self) -> WordSearch:
         from topicmill.analysis.word_search import WordSearch
 
         path = beside.companion(self.corpus.path, "index")
-        return WordSearch(self.corpus, path, current_workers())
+        return self._kept(path, "word index", partial(WordSearch, self.corpus))
+
+    @property
+    def _shares_path(self) -> str | None:
+        role, fingerprint = "shares", self.corpus.fingerprint
+        if fingerprint != self.trained.provenance.corpus:
+            role += f"-{fingerprint[:8]}"
+        return beside.companion(self.path, role) if self.path else None
+
+    def _kept(self, path: str | None, what: str, make: Callable[[str, Workers], Made]) -> Made:
+        """What `make` finds or stores at `path`; or else in a folder that lasts as it does."""
+        workers = current_workers()
+        if path is not None:
+            try:
+                return make(path, workers)
+            except Exception as error:
+                if not _is_read_only(error):
+                    raise
+            log.warning(
+                "%s cannot be written, so a temporary folder holds the %s. To make that only "
+                "once, copy the run to a folder of your own.",
+                *(Location.shown(path), what),
+            )
+        scratch = tempfile.TemporaryDirectory(prefix="topicmill-")
+        made = make(scratch.name, workers.central)  # no other machine sees that folder
+        weakref.finalize(made, scratch.cleanup)
+        return made
 
     def _query(self, source: Any, settings: IngestSettings, min_coverage: float) -> Any:
         from topicmill.analysis.new_text import read_all
@@ -298,6 +310,13 @@ class Explorer:
             else:
                 raise TopicmillError(f"{item!r} is neither a topic's number nor 'generic'.")
         return Measure.of(metric, self.n_topics, topics)
+
+
+def _is_read_only(error: BaseException | None) -> bool:
+    """Whether a refusal to write is behind `error`, which may be a reworded one."""
+    if isinstance(error, PermissionError) or getattr(error, "errno", None) == errno.EROFS:
+        return True
+    return error is not None and _is_read_only(error.__context__)
 
 
 def _settings(reading: Mapping[str, Any]) -> IngestSettings:

@@ -16,7 +16,7 @@ from topicmill.errors import TopicmillError
 from topicmill.models.dtm import Dtm
 from topicmill.models.paths import slice_at
 from topicmill.models.timeline import Times
-from topicmill.runtime.progress import progress
+from topicmill.runtime.progress import log, progress
 from topicmill.runtime.workers import Workers
 from topicmill.settings.ingest import IngestSettings
 from topicmill.sources.parts import Fields, Part
@@ -108,7 +108,7 @@ def infer_blocks(
         if not isinstance(dtm, Dtm):
             raise TopicmillError(f"only a dtm has times, and this is a {model.trained.kind}.")
         time = Times(dtm.timeline.starts[[slice_at(dtm, at)]], dtm.timeline.kind)
-    plan, first = plan_for(source, settings, workers.count), 0
+    plan, first, n_without = plan_for(source, settings, workers.count), 0, 0
     task = partial(_infer_part, model, Reader.of(plan, settings), time, min_coverage)
     with progress("inferring", sum(part.size for part in plan.parts) / 1e6, "MB") as advance:
         for start in range(0, len(plan.parts), workers.count):
@@ -116,9 +116,15 @@ def infer_blocks(
             for block in chain.from_iterable(workers.map(task, parts)):
                 yield replace(block, first=first)
                 first += len(block)
+                n_without += int((~block.shares.any(axis=1)).sum())
             advance(sum(part.size for part in parts) / 1e6)
     if not first:
         raise TopicmillError("the source has no documents.")
+    if n_without:
+        log.warning(
+            "%s of %s documents have no known word or too few, and get shares of zero",
+            *(f"{n_without:,}", f"{first:,}"),
+        )
 
 
 def _infer_part(

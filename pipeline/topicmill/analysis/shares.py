@@ -11,7 +11,7 @@ from topicmill.corpus.tasks import Resumption, run_tasks
 from topicmill.errors import TopicmillError
 from topicmill.models.contract import Model
 from topicmill.models.documents import shard_of
-from topicmill.models.dtm import Dtm
+from topicmill.models.dtm import Dtm, stored_times
 from topicmill.models.inference import as_shares
 from topicmill.models.timeline import UNDATED, Times
 from topicmill.models.trained import Trained
@@ -94,12 +94,12 @@ def store_shares(model: Portable, corpus: Corpus, path: str, workers: Workers) -
     if is_finished(path, KIND, recipe, overwrite=True):
         return StoredShares(path)
     started, n_documents, n_topics = time.monotonic(), len(corpus), trained.model.n_topics
-    by_entries = _CHUNK_ENTRIES * n_documents // max(1, int(corpus.indptr[-1]))
+    by_entries = _CHUNK_ENTRIES * n_documents // max(1, int(corpus.stored.indptr[-1]))
     by_tasks = max(_FEWEST_ROWS, -(-n_documents // _FEWEST_CHUNKS))
     step = max(1, min(_CHUNK_SHARES // n_topics, by_entries, by_tasks, n_documents))
-    times = _times(trained, corpus)
+    times = stored_times(trained.model, corpus)
     chunks = [
-        (start, start + step, times and Times(times.values[start : start + step], times.kind))
+        (start, start + step, times and times.at(slice(start, start + step)))
         for start in range(0, n_documents, step)
     ]
     with drafting(path, KIND, recipe, keep=["shares"]) as draft:
@@ -132,17 +132,11 @@ def _from_entry(entry: Entry) -> _Best:
     return entry["scores"], entry["rows"], entry["shares"]
 
 
-def _times(trained: Trained, corpus: Corpus) -> Times | None:
-    if not isinstance(trained.model, Dtm) or corpus.time_kind is None:
-        return None
-    return Times.of(corpus.times, corpus.time_kind)
-
-
 def _store_chunk(
     model: Portable, corpus: Corpus, url: str, chunk: tuple[int, int, Times | None]
 ) -> _Best:
     start, stop, times = chunk
-    counts = corpus.rows(start, stop)
+    counts = corpus.stored.rows(start, stop)
     shares = shares_of(model.trained, counts, times).astype(np.float32)
     bits = shares.view(np.uint32)  # the last byte is far below inference's tolerance
     bits += 0x80

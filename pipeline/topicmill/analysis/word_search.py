@@ -34,7 +34,7 @@ class WordSearch:
         self._index = WordIndex(path)
 
     def cosines(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        """To the one row of `counts`."""
+        """To the one row of `counts`, in the corpus's stored order."""
         index, query = self._index, unit_tfidf(counts, self._idf)
         terms = query.indices.astype(np.int32)
         weights = (query.data * self._idf[terms]).astype(np.float32)
@@ -56,7 +56,9 @@ def _build(
 ) -> None:
     starts = [0]
     while (start := starts[-1]) < len(corpus):
-        full = int(corpus.indptr.searchsorted(corpus.indptr[start] + _SEGMENT_ENTRIES))
+        full = int(
+            corpus.stored.indptr.searchsorted(corpus.stored.indptr[start] + _SEGMENT_ENTRIES)
+        )
         starts.append(min(full, start + SEGMENT_ROWS, len(corpus)))
     with drafting(path, KIND, recipe) as draft:
         for name in ("rows", "levels"):  # workers would race to create these
@@ -74,7 +76,7 @@ def _store_segment(
     corpus: Corpus, idf: Doubles, url: str, segment: tuple[int, tuple[int, int]]
 ) -> tuple[Ints, NDArray[np.uint32], Floats]:
     number, (start, stop) = segment
-    counts, offsets = corpus.rows(start, stop), np.zeros(len(idf) + 1, np.int32)
+    counts, offsets = corpus.stored.rows(start, stop), np.zeros(len(idf) + 1, np.int32)
     np.cumsum(np.bincount(counts.indices, minlength=len(idf)), out=offsets[1:])
     rows, levels = np.empty(counts.nnz, np.uint16), np.empty(counts.nnz, np.uint8)
     sums, squares = np.zeros(len(idf), np.uint32), np.zeros(stop - start)

@@ -36,12 +36,13 @@ def describe(corpus: "Corpus", words: Sequence[str] = ()) -> dict[str, Any]:
     description |= {
         "sources": source["names"],
         "columns": corpus.columns,
+        "holds_out_whole_texts": corpus.stored.held_out is not None,
         "commonest": corpus.vocabulary[:_COMMONEST],
         "time_range": None,
         "words": [],
     }
-    if corpus.time_kind != "order" and corpus.times is not None:
-        known = corpus.times[~np.isnan(corpus.times)]
+    if corpus.time_kind != "order" and corpus.stored.times is not None:
+        known = corpus.stored.times[~np.isnan(corpus.stored.times)]
         if len(known):
             edges = np.array([known.min(), known.max()])
             is_date = corpus.time_kind == "date"
@@ -74,7 +75,7 @@ def render(description: dict[str, Any]) -> str:
         ("cut short", ", ".join(description["truncated"])),
         ("documents", f"{description['documents']:,}{empty}"),
         ("skipped", ", ".join(f"{count:,} {why}" for why, count in skipped.items() if count)),
-        ("held out", "{test:,} for testing, {validation:,} for validation".format(**description)),
+        ("held out", _held_out(description)),
         ("time", _time(description)),
         ("columns", ", ".join(description["columns"])),
         ("counts", "{tokens:,} tokens in {entries:,} non-zeros".format(**description)),
@@ -91,6 +92,16 @@ def render(description: dict[str, Any]) -> str:
             ("dropped", f"{group['terms']:,} {reason} ({group['tokens']:,} tokens): {examples}")
         )
     return "\n".join(f"{label:<10} {_printable(text)}" for label, text in lines if text)
+
+
+def _held_out(description: dict[str, Any]) -> str:
+    sizes = "{test:,} for testing, {validation:,} for validation".format(**description)
+    if description["holds_out_whole_texts"] or not description["test"]:
+        return sizes
+    return (
+        f"no whole text: its pieces ({sizes}) may have siblings in training. "
+        "`topicmill ingest CORPUS -o NEW` holds out whole texts."
+    )
 
 
 def _time(description: dict[str, Any]) -> str:

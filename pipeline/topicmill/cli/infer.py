@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     query_flags.add_documents(parser)
     parser.add_argument("-n", type=positive, default=5, help="topics to show for each document")
     parser.add_argument(
-        "--at", metavar="TIME", help="read the documents as a DTM does at this time"
+        "--at", metavar="TIME", help="read the documents as a DTM does at this time, or at 'id 123'"
     )
     query_flags.add_coverage(parser)
     query_flags.add_table_output(parser, "write every share to a .csv or .parquet file instead")

@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     from topicmill.store.corpus import open_corpus
+    from topicmill.store.location import Location
     from topicmill.store.manifests import read_manifest, stage_or_self
 
     path = stage_or_self(args.path, "corpus")
@@ -30,6 +31,9 @@ def execute(args: argparse.Namespace) -> None:
     if description["kind"] == "model":
         if args.word:
             raise TopicmillError("--word asks about a corpus, and this is a model.")
+        from topicmill.models.lineage import stored_lineage
+
+        description["held_out"] = stored_lineage(Location(path).url, description).held_out
         render = _render_model
     else:
         description, render = corpus_info.describe(open_corpus(path), args.word), corpus_info.render
@@ -46,8 +50,11 @@ def _render_model(description: dict[str, Any]) -> str:
     lines = {
         "model": f"{description['model']}, {description['topics']:,} topics, "
         f"{description['terms']:,} terms",
-        "trained on": f"{trained_on['documents']:,} documents; {trained_on['validation']:,} held "
-        f"out for validation and {trained_on['test']:,} for testing",
+        "trained on": f"{trained_on['documents']:,} documents; {trained_on['validation']:,} set "
+        f"aside for validation and {trained_on['test']:,} for testing",
+        "warning": trained_on["test"]
+        and not description["held_out"]
+        and "not held out: it, or a model that it started from, may have trained on the test texts",
         "undated": trained_on["undated"] and f"{trained_on['undated']:,} documents, left out",
         "settings": ", ".join(f"{name} {value}" for name, value in settings.items()),
         "perplexity": f"{', '.join(curve)}, on {scored_on} documents (after so many passes)",

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
     of["topic"].add_argument("topic", type=int, metavar="K")
     of["topic"].add_argument("-n", type=positive, default=15, help="words to show")
-    of["topic"].add_argument("--time", help="a DTM's topic at this time")
+    of["topic"].add_argument("--time", help="a DTM's topic at this time, or at 'id 123'")
     query_flags.add_documents(of["document"])
     of["document"].add_argument("-n", type=positive, default=10, help="topics to show")
     of["words"].add_argument("words", nargs="+", metavar="WORD")

@@ -38,7 +38,8 @@ def execute(args: argparse.Namespace) -> None:
     folder = args.output or f"{corpus.path.removesuffix('.zarr')}-sweep"
     with cluster(compute, processes=False):
         result = sweep(corpus, folder, settings, overwrite=args.overwrite)
-    notes: dict[str, object] = {"recommended": result.recommended}
+    notes: dict[str, object] = {"scored_on": "validation documents"}
+    notes["recommended"] = result.recommended
     if not result.has_levelled:
         notes["advice"] = "perplexity has not levelled off, so try larger K too"
     notes["plots"] = str(Location(folder) / "sweep.png")

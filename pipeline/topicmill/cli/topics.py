@@ -11,7 +11,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-n", "--words", type=positive, default=10, metavar="N", help="words for each topic"
     )
     parser.add_argument("--graph", action="store_true", help="a CTM's pairs of correlated topics")
-    parser.add_argument("--time", help="a DTM's topics at this time")
+    parser.add_argument(
+        "--time", help="a DTM's topics at this time, or at a page id such as 'id 123'"
+    )
     parser.add_argument("--topic", type=int, metavar="K", help="one of a DTM's topics through time")
     parser.add_argument(
         "--word",

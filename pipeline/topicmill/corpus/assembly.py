@@ -1,6 +1,6 @@
 """The last steps: put rows under the final terms, and shuffle them into hash order.
 
-Each shard spills its rows sorted by key. A range of the output then needs one range of each spill,
+Each shard spills its rows in that order. A range of the output then needs one range of each spill,
 and starts on a chunk's edge, so no two tasks write the same chunk.
 """
 
@@ -14,6 +14,7 @@ import zarr
 from numpy.typing import NDArray
 
 from topicmill.corpus.metadata import DTYPES, as_column, from_records, to_records
+from topicmill.corpus.ordering import Naming, Ordering
 from topicmill.corpus.reading import Reading, Unpruned
 from topicmill.corpus.spill import read_spills, write_spill
 from topicmill.corpus.tasks import run_tasks
@@ -22,10 +23,10 @@ from topicmill.runtime.workers import Workers
 from topicmill.store.arrays import create_array, open_array, open_group, write, write_array
 from topicmill.store.corpus_unpruned import Shard
 from topicmill.store.manifests import digest
-from topicmill.store.split import Split, order_keys
+from topicmill.store.split import TEST_KEYS, inverse
 from topicmill.text.terms import TermRule
 from topicmill.text.word_table import WordTable, as_lines
-from topicmill_kernels.spans import Positions, Strings, offsets_of
+from topicmill_kernels.spans import Bytes, Positions, Strings, offsets_of
 from topicmill_kernels.term_rows import rename_terms
 
 # The fingerprint hashes chunk by chunk, so these two must never change.
@@ -46,8 +47,7 @@ class _Renaming:
     corpus: str
     rule: TermRule
     keys: Strings
-    id_kind: str | None  # None: the source has no ids, so documents are numbered
-    is_split: bool
+    naming: Naming
 
 
 @dataclass(frozen=True)
@@ -83,15 +83,20 @@ def assemble(
 ) -> dict[str, Any]:
     """Write "X" and "documents", and return their part of the manifest."""
     corpus, census, reading = unpruned.corpus, unpruned.census, unpruned.reading
-    renaming = _Renaming(corpus, rule, as_lines(keys), dict(reading.kinds).get("id"), is_split)
-    slices = unpruned.shard_slices()
-    shards = [(name, is_kept[rows], census.document[rows]) for name, rows in slices]
-    found = run_tasks(workers, "pruning", partial(rename_shard, renaming), shards)
-    hashes, lengths, places = (np.concatenate(column) for column in zip(*found, strict=True))
-    sizes = np.array([len(part[0]) for part in found])
-    spilled = _Spilled(corpus, [_spill_name(name) for name, _ in slices], offsets_of(sizes))
-    order = np.argsort(hashes, kind="stable")
-    places = (places + np.repeat([rows.start for _, rows in slices], sizes))[order]
+    naming, slices = Naming(dict(reading.kinds).get("id"), is_split), unpruned.shard_slices()
+    ordering = Ordering.of(unpruned, is_kept, naming, workers)
+    places = np.flatnonzero(is_kept)[ordering.order]  # in the census, of each row as it is stored
+    shard_of = np.searchsorted([rows.stop for _, rows in slices], places, "right")
+    by_shard = np.argsort(shard_of, kind="stable")
+    ends = offsets_of(np.bincount(shard_of, minlength=len(slices)))
+    shards = [
+        (name, places[by_shard[ends[i] : ends[i + 1]]] - rows.start, census.document[rows])
+        for i, (name, rows) in enumerate(slices)
+    ]
+    renaming = _Renaming(corpus, rule, as_lines(keys), naming)
+    lengths = np.concatenate(run_tasks(workers, "pruning", partial(rename_shard, renaming), shards))
+    spilled = _Spilled(corpus, [_spill_name(name) for name, _ in slices], ends)
+    order = inverse(by_shard)
     indptr = offsets_of(lengths[order])
 
     root = open_group(corpus, writable=True)
@@ -111,7 +116,10 @@ def assemble(
     if _repeats_time(reading) and reading.time_column != "source_time":
         columns.append(Column(str(reading.time_column), "date", "time"))
     digests += [_hash(values) for values in (indptr, *from_census.values())]
-    split = Split.of(hashes[order])
+    split, held_out = ordering.split, ordering.held_out
+    write_array(root, TEST_KEYS, held_out.test_keys)
+    if not naming.keeps_ids:  # or else the sides follow from the ids, which are hashed above
+        digests.append(digest([split.n_test, split.n_validation]))
     return {
         "documents": len(order),
         "entries": int(indptr[-1]),
@@ -119,21 +127,17 @@ def assemble(
         "undated_documents": _undated(from_census.get("time")),
         "test": split.n_test,
         "validation": split.n_validation,
+        "held_out": {"by": held_out.by, "least_other_key": held_out.least_other_key},
         "columns": [asdict(column) for column in columns],
         "fingerprint": digest(digests),
     }
 
 
-def rename_shard(
-    renaming: _Renaming, task: tuple[str, NDArray[np.bool_], Positions]
-) -> tuple[NDArray[np.uint64], Positions, Positions]:
-    """Spill a shard's kept rows by key. Returns their keys, lengths and places in the shard."""
-    name, is_kept, document = task
+def rename_shard(renaming: _Renaming, task: tuple[str, Positions, Positions]) -> Positions:
+    """Spill these rows of a shard, in this order. Returns their lengths."""
+    name, rows, document = task
     shard = Shard.read(renaming.corpus, name)
-    ids, records = _identify(renaming, Strings.lines(shard.records), document)
-    hashes = order_keys(ids)
-    rows = np.flatnonzero(is_kept)
-    rows = rows[np.argsort(hashes[rows], kind="stable")]
+    records = Strings.lines(_with_ids(renaming.naming, shard.records, document))
     table = WordTable(renaming.keys.size)
     table.number_lines(renaming.keys)
     renamed = table.number_lines(keys_of(Strings.lines(shard.words), renaming.rule), add=False)
@@ -144,7 +148,7 @@ def rename_shard(
     entries = Strings(pairs[: indptr[-1]].reshape(-1).view(np.uint8), 8 * indptr)
     write_spill(renaming.corpus, f"rows-{_spill_name(name)}", entries)
     write_spill(renaming.corpus, f"records-{_spill_name(name)}", records.take(rows))
-    return hashes[rows], np.diff(indptr), rows
+    return np.diff(indptr)
 
 
 def write_entries(spilled: _Spilled, task: tuple[int, int, int, Positions]) -> list[str]:
@@ -216,22 +220,13 @@ def _ranges(total: int, chunk: int, most_chunks: int, workers: Workers) -> list[
     return [(start, min(start + step, total)) for start in range(0, total, step)]
 
 
-def _identify(renaming: _Renaming, records: Strings, document: Positions) -> tuple[Any, Strings]:
-    """Each row's id, and its record with that id in it. A piece's id is like "12#3"."""
-    rows = from_records(records.data)
-    ids: Any = document
-    if renaming.id_kind:
-        ids = as_column([row.get("id") for row in rows], renaming.id_kind)
-        if not renaming.is_split:
-            return ids, records
-    pieces = np.arange(len(document)) - np.searchsorted(document, document)
-    for row, parent, piece in zip(rows, ids.tolist(), pieces.tolist(), strict=True):
-        row |= (
-            {"id": f"{parent}#{piece}", "parent": parent} if renaming.is_split else {"id": parent}
-        )
-    return [row["id"] for row in rows] if renaming.is_split else ids, Strings.lines(
-        to_records(rows)
-    )
+def _with_ids(naming: Naming, records: Bytes, document: Positions) -> Bytes | bytes:
+    if naming.keeps_ids:
+        return records
+    rows, (parents, ids) = from_records(records), naming.ids(records, document)
+    for row, parent, own in zip(rows, parents.tolist(), ids, strict=True):
+        row |= {"id": own, "parent": parent} if naming.is_split else {"id": parent}
+    return to_records(rows)
 
 
 def _columns(reading: Reading, is_split: bool) -> list[Column]:

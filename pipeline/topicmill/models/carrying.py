@@ -9,11 +9,18 @@ from topicmill.errors import TopicmillError
 from topicmill.models.counts import Counts
 from topicmill.models.documents import Documents
 from topicmill.models.driver import Checkpoints, train
-from topicmill.models.fitting import Data, new_learner, prepared, record, with_fewer_copies
+from topicmill.models.fitting import (
+    Data,
+    descended,
+    new_learner,
+    prepared,
+    record,
+    with_fewer_copies,
+)
 from topicmill.models.heritage import Heritage, rescale
 from topicmill.models.lda import Lda
+from topicmill.models.lineage import Lineage
 from topicmill.models.subjects import Renewal, admit_subjects
-from topicmill.models.terms import Terms
 from topicmill.models.topic_updates import Past
 from topicmill.models.trained import Trained
 from topicmill.runtime.blas import one_blas_thread
@@ -47,8 +54,8 @@ def carry_lda(
     with one_blas_thread():
         seeded, growth = range(len(settings.seed_words)), _growth(old, data, heritage)
         renewals = admit_subjects(start, data.documents, growth, {*protected, *seeded})
-    trained = _go_on("lda", replace(old, model=start), old, data, settings, workers, checkpoints)
-    return trained, renewals
+    trained = _go_on("lda", replace(old, model=start), data, settings, workers, checkpoints)
+    return descended(trained, old, _lineage(old, data)), renewals
 
 
 def carry_follower(
@@ -66,13 +73,16 @@ def carry_follower(
     The old model is read late and dropped early, since a DTM is large.
     """
     renewed = tuple(topic for renewal in renewals for topic in vars(renewal).values())
+    inherited = [lda.lineage]
 
     def inherit(learner: object) -> None:
         old = read_old()
+        inherited.append(_lineage(old, data))
         learner.inherit(old.model, _heritage(old, data).renewing(renewed))  # type: ignore[attr-defined]
 
     data = prepared(with_fewer_copies(data, settings, workers), settings, None)
-    return _go_on(kind, lda, lda, data, settings, workers, checkpoints, inherit)
+    trained = _go_on(kind, lda, data, settings, workers, checkpoints, inherit)
+    return descended(trained, lda, *inherited)
 
 
 def require_same_topics(n_topics: int, settings: ModelSettings) -> None:
@@ -84,8 +94,12 @@ def require_same_topics(n_topics: int, settings: ModelSettings) -> None:
 
 
 def _heritage(old: Trained, data: Data) -> Heritage:
+    return Heritage.between(old, data.terms)
+
+
+def _lineage(old: Trained, data: Data) -> Lineage:
     assert data.corpus is not None
-    return Heritage.between(old, Terms(data.corpus.lexicon, data.documents.n_terms))
+    return old.lineage.carried_to(data.corpus)
 
 
 def _growth(old: Trained, data: Data, heritage: Heritage) -> Doubles:
@@ -108,7 +122,6 @@ def _budget(documents: Documents, n_topics: int) -> int:
 def _go_on(
     kind: str,
     start: Trained,
-    parent: Trained,
     data: Data,
     settings: ModelSettings,
     workers: Workers,
@@ -122,11 +135,10 @@ def _go_on(
     is_tiny = not data.documents.split.n_test  # and so judged on its training documents
     if is_tiny or getattr(settings, "method", None) == "batch":
         budget = data.documents.entries(data.documents.split.train)
-    past = Past(parent.provenance.steps, parent.provenance.visited)
+    past = Past(start.provenance.steps, start.provenance.visited)
     with one_blas_thread():
         learner = new_learner(kind, settings, data, start, replace(past, window=window), workers)
         if inherit:
             inherit(learner)
         history = train(learner, data.documents, workers, kind, checkpoints, budget)
-    trained = record(kind, learner.result(), data, settings, history, past)
-    return replace(trained, provenance=replace(trained.provenance, started_from=parent.fingerprint))
+    return record(kind, learner.result(), data, settings, history, past)

@@ -100,20 +100,24 @@ class Documents:
 
 
 class MatrixDocuments(Documents):
-    def __init__(self, counts: sparse.csr_array, order: Offsets, split: Split) -> None:
-        self._counts, self._csr = counts, as_csr(counts)
-        offsets = np.concatenate([[0], np.cumsum(np.diff(self._csr.indptr)[order])])
-        super().__init__(offsets, order, counts.shape[1], split)
+    """Position i has row `rows[i]` of `counts`. That is the user's row too, unless `order` says."""
+
+    def __init__(
+        self, counts: sparse.csr_array, rows: Offsets, split: Split, order: Offsets | None = None
+    ) -> None:
+        self._counts, self._csr, self._rows = counts, as_csr(counts), rows
+        offsets = np.concatenate([[0], np.cumsum(np.diff(self._csr.indptr)[rows])])
+        super().__init__(offsets, rows if order is None else order, counts.shape[1], split)
 
     def matrix(self, documents: range) -> sparse.csr_array:
-        return self._counts[self.order[documents.start : documents.stop]]
+        return self._counts[self._rows[documents.start : documents.stop]]
 
     def loader(self, documents: range, *, portable: bool) -> Loader:
         part = slice(documents.start, documents.stop)
         place = documents.start, self._shard_slices(documents), self.n_terms
         if portable:
             return partial(shard_of, self.matrix(documents), *place)
-        return partial(build_shard, self._csr, self.order[part], *place)
+        return partial(build_shard, self._csr, self._rows[part], *place)
 
     def _term_counts(self) -> Doubles:
         counts = np.zeros(self.n_terms)
@@ -123,11 +127,11 @@ class MatrixDocuments(Documents):
 
 class StoredDocuments(Documents):
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
-        super().__init__(corpus.indptr, np.arange(corpus.shape[0]), corpus.shape[1], corpus.split)
+        self._corpus, stored = corpus, corpus.stored
+        super().__init__(stored.indptr, stored.source_rows, corpus.shape[1], stored.split)
 
     def matrix(self, documents: range) -> sparse.csr_array:
-        return sparse.csr_array(self._corpus.rows(documents.start, documents.stop))
+        return sparse.csr_array(self._corpus.stored.rows(documents.start, documents.stop))
 
     def loader(self, documents: range, *, portable: bool) -> Loader:
         return partial(_read_shard, self._corpus, documents, self._shard_slices(documents))
@@ -142,7 +146,8 @@ def from_corpus(corpus: Corpus, workers: Workers) -> Documents:
     if not workers.shares_memory or stored.entries(everything) > _MOST_ENTRIES_IN_MEMORY:
         return stored
     parts = workers.central.map(stored.matrix, divide(stored.offsets, everything, workers.count))
-    return MatrixDocuments(sparse.vstack(parts, format="csr"), stored.order, stored.split)
+    counts = sparse.vstack(parts, format="csr")
+    return MatrixDocuments(counts, np.arange(len(stored)), stored.split, stored.order)
 
 
 def from_matrix(matrix: Any, *, hold_out: bool) -> Documents:
@@ -150,7 +155,7 @@ def from_matrix(matrix: Any, *, hold_out: bool) -> Documents:
     counts = checked_counts(matrix)
     keys = order_keys(np.arange(counts.shape[0]))
     order = np.argsort(keys)
-    n_validation = Split.of(keys[order]).n_validation if hold_out else 0
+    n_validation = Split.of(keys).n_validation if hold_out else 0
     return MatrixDocuments(counts, order, Split(len(order), 0, n_validation))
 
 
@@ -204,5 +209,5 @@ def shard_of(matrix: sparse.csr_array, start: int, slices: Ints, n_terms: int) -
 
 
 def _read_shard(corpus: Corpus, documents: range, slices: Ints) -> Shard:
-    matrix = corpus.rows(documents.start, documents.stop)
+    matrix = corpus.stored.rows(documents.start, documents.stop)
     return shard_of(matrix, documents.start, slices, corpus.shape[1])

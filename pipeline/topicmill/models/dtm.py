@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topicmill.models.contract import State
+from topicmill.models.contract import Model, State
 from topicmill.models.counts import Counts, pad, select_rows
 from topicmill.models.ctm import Ctm
 from topicmill.models.logistic_normal import Gaussian, GaussianParameters
-from topicmill.models.timeline import Timeline
+from topicmill.models.timeline import Timeline, Times
 from topicmill_kernels.lanes import Doubles, Floats, Ints, Offsets
 from topicmill_kernels.logistic_normal import Prior
 from topicmill_kernels.shards import Topics
+
+if TYPE_CHECKING:
+    from topicmill.store.corpus import Corpus
 
 _TIME_KINDS = "date", "number", "order"  # stored by position
 
@@ -117,3 +120,10 @@ class Dtm:
         table = self.chances.reshape(self.n_rows, -1)
         topics = Topics(table, rows, np.float32(0), np.sign(self._prior.diagonal))
         return GaussianParameters(select_rows(topics, shared=shared), self._prior)
+
+
+def stored_times(model: Model, corpus: "Corpus") -> Times | None:
+    """The corpus's times in stored order, if `model` is a DTM that can place them."""
+    if isinstance(model, Dtm) and model.timeline.can_place(corpus.time_kind):
+        return Times.of(corpus.stored.times, corpus.time_kind)
+    return None

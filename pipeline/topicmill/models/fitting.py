@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
@@ -15,6 +16,7 @@ from topicmill.models.documents import Documents, from_corpus, from_matrix
 from topicmill.models.driver import Checkpoints, take_pass, train
 from topicmill.models.kinds import LDA_SHAPED, learner_class
 from topicmill.models.lda_learner import LdaLearner
+from topicmill.models.lineage import Lineage
 from topicmill.models.lsa import fit_lsa
 from topicmill.models.memory import DTM_TABLES, require_memory
 from topicmill.models.repeats import thinned
@@ -47,21 +49,33 @@ def is_corpus(value: Any) -> TypeGuard[Corpus]:
     return module is not None and isinstance(value, module.Corpus)
 
 
+def column_names(counts: Any) -> tuple[str, ...] | None:
+    """A DataFrame's, unless its columns are only numbered."""
+    columns = [] if is_corpus(counts) else list(getattr(counts, "columns", ()))
+    return tuple(map(str, columns)) if any(isinstance(name, str) for name in columns) else None
+
+
 @dataclass(frozen=True)
 class Data:
-    """Documents, and the corpus that they are from, if any."""
+    """Documents, with the corpus that they are from, or else their DataFrame's column names."""
 
     documents: Documents
     corpus: Corpus | None
+    feature_names: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, counts: Any, workers: Workers, *, hold_out: bool = True) -> Data:
         if is_corpus(counts):
             return cls(from_corpus(counts, workers), counts)
-        return cls(from_matrix(counts, hold_out=hold_out), None)
+        return cls(from_matrix(counts, hold_out=hold_out), None, column_names(counts))
+
+    @property
+    def terms(self) -> Terms:
+        lexicon = self.corpus.lexicon if self.corpus else None
+        return Terms(lexicon, self.documents.n_terms, feature_names=self.feature_names)
 
     def times(self, given: Any = None) -> Times | None:
-        """The `given` times, or else the corpus's own."""
+        """The `given` times, or else the corpus's own, in the user's order."""
         if given is not None:
             times, n_documents = Times.of(given), len(self.documents)
             is_one = np.ndim(given) == 0
@@ -71,13 +85,7 @@ class Data:
         return Times.of(self.corpus.times, self.corpus.time_kind)
 
     def require_terms_of(self, trained: Trained) -> None:
-        if self.documents.n_terms != trained.n_terms:
-            raise TopicmillError(
-                f"X has {self.documents.n_terms} features, but {trained.kind.upper()} is expecting "
-                f"{trained.n_terms} features as input: the model has other terms than the counts."
-            )
-        if self.corpus and trained.lexicon and self.corpus.lexicon.keys != trained.lexicon.keys:
-            raise TopicmillError(f"{self.corpus} has other terms than the model was trained on.")
+        trained.require_same(self.terms, trained.kind.upper())
 
     def require_words(self) -> None:
         if not self.documents.entries(self.documents.split.train):
@@ -121,7 +129,16 @@ def fit(
     trained = record(kind, learner.result(), data, settings, history, past)
     if start is None:
         return trained
-    return replace(trained, provenance=replace(trained.provenance, started_from=start.fingerprint))
+    # Another corpus, or a bare matrix, may hold this one's test documents under any ids.
+    is_same = start.provenance.corpus == trained.provenance.corpus
+    return descended(trained, start, start.lineage if is_same else Lineage())
+
+
+def descended(trained: Trained, parent: Trained, *inherited: Lineage) -> Trained:
+    """`trained`, as started from `parent`, and with what its ancestors had trained on."""
+    provenance = replace(trained.provenance, started_from=parent.fingerprint)
+    lineage = reduce(Lineage.after, inherited, trained.lineage)
+    return replace(trained, provenance=provenance, lineage=lineage)
 
 
 def fit_more(
@@ -143,7 +160,9 @@ def fit_more(
     return replace(
         trained,
         provenance=replace(trained.provenance, corpus=None),
+        lineage=Lineage(),
         lexicon=before.lexicon,
+        feature_names=before.feature_names,
         document_frequencies=before.document_frequencies,
     )
 
@@ -187,8 +206,7 @@ def new_learner(
     workers: Workers,
 ) -> Learner:
     if isinstance(settings, LdaSettings) and settings.seed_words:
-        lexicon = data.corpus.lexicon if data.corpus else start.lexicon if start else None
-        terms = Terms(lexicon, data.documents.n_terms)
+        terms = start if start and not data.terms.names else data.terms
         columns = [[terms.term(word) for word in group] for group in settings.seed_words]
         settings = settings.model_copy(update={"seed_words": columns})
     return learner_class(kind)(
@@ -234,6 +252,16 @@ def record(
         started_from=None,
         undated=int((data.documents.slices == UNDATED).sum()),
     )
-    lexicon, frequencies = (corpus.lexicon, corpus.document_frequencies) if corpus else (None, None)
-    n_terms = data.documents.n_terms
-    return Trained(lexicon, n_terms, kind, model, settings, history, provenance, frequencies)
+    terms = data.terms
+    return Trained(
+        terms.lexicon,
+        terms.n_terms,
+        kind,
+        model,
+        settings,
+        history,
+        provenance,
+        corpus.document_frequencies if corpus else None,
+        Lineage.of(corpus, split.n_test),
+        feature_names=terms.feature_names,
+    )

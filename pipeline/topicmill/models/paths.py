@@ -48,15 +48,17 @@ def trends(model: Dtm, topic: int, n: int) -> tuple[Offsets, Offsets]:
 def slice_at(model: Dtm, time: object) -> int:
     """The slice of one time, which may be typed as text."""
     if isinstance(time, str) and model.timeline.kind != "date":
-        time = np.array([_number(time)])
+        time = _number(time, model.timeline.kind)
     found = int(model.timeline.slices(Times.of(time))[0])
     if found == UNDATED:
         raise TopicmillError(f"{time!r} is not a time.")
     return found
 
 
-def _number(text: str) -> float:
+def _number(text: str, kind: str) -> float | str:
     try:
         return float(text)
     except ValueError:
+        if kind == "order":
+            return text
         raise TopicmillError(f"this model's times are numbers, and {text!r} is not one.") from None

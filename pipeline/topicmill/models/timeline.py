@@ -1,6 +1,7 @@
 """Time slices: how documents' times are cut up, and where a new time falls."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ _PERIODS = "day", "week", "month", "quarter", "year", "2 years", "5 years", "dec
 _MOST_PERIODS, _MOST_DISTINCT = 30, 100
 _EQUAL_SLICES, _FEWEST_IN_EQUAL_SLICE = 20, 50
 _MONDAY = 4  # days from the epoch
+_PAGE_ID = re.compile(r"(?:from )?id[ :=]?(\d+)")  # as a slice's label has it
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,12 @@ class Times:
 
     @classmethod
     def of(cls, times: Any, kind: str | None = None) -> Self:
-        """From numbers, or from dates as NumPy, pandas, datetime or ISO 8601 has them."""
+        """From numbers; dates as NumPy, pandas, datetime or ISO 8601 has them; or "id 123"."""
         if getattr(getattr(times, "dtype", None), "tz", None):
             times = times.to_numpy("datetime64[s]")
         array = np.asarray(times)
+        if array.size and array.dtype.kind in "OUT" and all(map(_is_page_id, array.ravel())):
+            array, kind = np.array([int(_PAGE_ID.sub(r"\1", t)) for t in array.ravel()]), "order"
         try:
             if array.dtype.kind == "O" and not any(map(_is_date, array.ravel())):
                 array = array.astype(np.float64)
@@ -45,6 +49,13 @@ class Times:
         if np.isinf(values).any():
             raise TopicmillError("a time is infinite. Use NaN for one that is unknown.")
         return cls(np.atleast_1d(values), kind)
+
+    def at(self, rows: Any) -> Self:
+        return replace(self, values=self.values[rows])
+
+
+def _is_page_id(value: Any) -> bool:
+    return isinstance(value, str) and bool(_PAGE_ID.fullmatch(value))
 
 
 def _is_date(value: Any) -> bool:
@@ -99,9 +110,20 @@ class Timeline:
         gaps = np.diff(self.centres).astype(np.float64)
         return gaps / np.median(gaps) if len(gaps) else gaps
 
+    def can_place(self, kind: str | None) -> bool:
+        """Page ids and true times say nothing of each other, though both may be numbers."""
+        return kind is not None and (kind == "order") == (self.kind == "order")
+
     def slices(self, times: Times) -> Ints:
         """Each time's slice, or UNDATED. A time beyond either end takes the slice at that end."""
         values, unknown = times.values, np.isnan(times.values)
+        if not self.can_place(times.kind):
+            raise TopicmillError(
+                "this model's slices follow page ids, since its dump has no dates. Give a page "
+                f"id, such as 'id {self.starts[len(self) // 2]:.0f}', or ingest with --history."
+                if self.kind == "order"
+                else f"this model's times are {self.kind}s, not page ids."
+            )
         if self.kind == "date" and times.kind != "date":
             years = values[~unknown]
             if ((years != years.round()) | (np.abs(years) > 9999)).any():

@@ -12,6 +12,7 @@ import numpy as np
 from topicmill.errors import TopicmillError
 from topicmill.models.contract import Model
 from topicmill.models.kinds import model_class
+from topicmill.models.lineage import Lineage, stored_lineage
 from topicmill.models.schedule import History
 from topicmill.models.terms import Terms
 from topicmill.settings.models import KINDS, ModelSettings
@@ -26,7 +27,7 @@ KIND = "model"
 
 @dataclass(frozen=True)
 class Provenance:
-    """What a model trained on: all but the first `test` and last `validation` rows of `corpus`.
+    """What a model trained on: all of `corpus` but its `test` and `validation` rows.
 
     `corpus` and `started_from` are fingerprints. `documents` and `entries` are those trained on,
     and `visited` counts entries again on each pass. A DTM leaves out the `undated` documents.
@@ -53,6 +54,7 @@ class Trained(Terms):
     history: History
     provenance: Provenance
     document_frequencies: Offsets | None
+    lineage: Lineage
 
     @cached_property
     def fingerprint(self) -> str:
@@ -80,15 +82,19 @@ class Trained(Terms):
         if self.lexicon is not None and self.document_frequencies is not None:
             self.lexicon.write(draft.group)
             write_array(draft.group, "terms/documents", self.document_frequencies)
+        if self.feature_names:
+            write_array(draft.group, "terms/names", self.feature_names)
         draft.details.update(
             model=self.kind,
             topics=self.model.n_topics,
             terms=self.n_terms,
             parameters=list(arrays),
             has_lexicon=self.lexicon is not None,
+            has_feature_names=bool(self.feature_names),
             settings=self.settings.model_dump(mode="json"),
             history=asdict(self.history),
             trained_on=asdict(self.provenance),
+            lineage=asdict(self.lineage),
             fingerprint=self.fingerprint,
         )
 
@@ -109,6 +115,8 @@ class Trained(Terms):
             arrays = {name: read_array(group, f"parameters/{name}") for name in names}
             lexicon = Lexicon.read(group) if has_lexicon else None
             frequencies = read_array(group, "terms/documents") if has_lexicon else None
+            is_named = manifest.get("has_feature_names")
+            feature_names = tuple(read_array(group, "terms/names").tolist()) if is_named else None
         trained = cls(
             lexicon,
             manifest["terms"],
@@ -118,6 +126,8 @@ class Trained(Terms):
             History.parse(manifest["history"]),
             Provenance(**manifest["trained_on"]),
             frequencies,
+            stored_lineage(path, manifest),
+            feature_names=feature_names,
         )
         vars(trained)["fingerprint"] = manifest["fingerprint"]  # fills the cached property
         return trained

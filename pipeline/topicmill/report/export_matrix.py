@@ -1,6 +1,7 @@
 """A corpus's counts in the formats that other topic modelling tools read."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 from topicmill.models.shards import divide
 from topicmill.store.corpus import Corpus
 
-_BLOCK_ENTRIES = 4_000_000
+_BLOCK_ENTRIES = 32_000_000  # 256 MB; each block takes a pass over the stored counts
 
 
 def write_matrix(corpus: Corpus, path: str, ending: str) -> None:
@@ -29,7 +30,8 @@ def _documents(corpus: Corpus) -> Iterator[np.ndarray]:
     n_blocks = 1 + int(corpus.indptr[-1]) // _BLOCK_ENTRIES
     for block in divide(corpus.indptr, range(len(corpus)), n_blocks):
         rows = corpus.rows(block.start, block.stop)
-        yield from np.split(np.column_stack([rows.indices, rows.data]), rows.indptr[1:-1])
+        for start, stop in pairwise(rows.indptr.tolist()):
+            yield np.column_stack([rows.indices[start:stop], rows.data[start:stop]])
 
 
 def _lda_c(corpus: Corpus) -> Iterator[str]:

@@ -10,8 +10,10 @@ from topicmill.models.dtm import Dtm
 from topicmill.models.paths import word_path
 from topicmill.models.words import top_words
 from topicmill.report.tables import Block
+from topicmill.runtime.progress import log
 
-_ROWS_READ = 1 << 17  # of metadata at once, whose chunks are larger than those of shares
+# Each read takes a pass over what is stored, so it is large: about 256 MB, at four bytes a share.
+_CELLS_READ, _METADATA_CELLS, _CELLS_WRITTEN = 1 << 26, 4, 1 << 20
 
 
 def topics(explorer: Explorer, n_words: int) -> Iterator[Block]:
@@ -27,22 +29,19 @@ def topics(explorer: Explorer, n_words: int) -> Iterator[Block]:
 
 
 def shares(explorer: Explorer) -> Iterator[Block]:
-    """A row for each of the corpus's, with its metadata."""
-    corpus, stored, headings = explorer.corpus, explorer.shares, explorer.columns
-    names, blocks = [name for name in corpus.columns if name != "excerpt"], stored.blocks
-    together = max(1, _ROWS_READ // blocks[0].stop)
-    for group in (blocks[i : i + together] for i in range(0, len(blocks), together)):
-        first = group[0].start
-        metadata = {
-            f"source_{name}" if name in headings else name: corpus.column(
-                name, slice(first, group[-1].stop)
-            )
-            for name in names
-        }
-        for block in group:
-            own = slice(block.start - first, block.stop - first)
-            columns = dict(zip(headings, stored[block].T, strict=True))
-            yield {name: values[own] for name, values in metadata.items()} | columns
+    """A row for each of the corpus's, in the source's order, with its metadata."""
+    corpus, shares, headings = explorer.corpus, explorer.shares, explorer.columns
+    if n_empty := corpus.manifest["empty_documents"]:
+        counts = f"{n_empty:,} of {len(corpus):,}"
+        log.warning("%s documents have no known word, and get shares of zero", counts)
+    names = {f"source_{n}" if n in headings else n: n for n in corpus.columns if n != "excerpt"}
+    n_read = max(1, _CELLS_READ // (len(headings) + _METADATA_CELLS * len(names)))
+    n_written = max(1, _CELLS_WRITTEN // (len(headings) + len(names)))
+    for rows in (slice(i, i + n_read) for i in range(0, len(corpus), n_read)):
+        table = {heading: corpus.column(name, rows) for heading, name in names.items()}
+        table |= zip(headings, shares[rows].T, strict=True)
+        for i in range(0, len(table[headings[0]]), n_written):
+            yield {name: values[i : i + n_written].copy() for name, values in table.items()}
 
 
 def prevalence(explorer: Explorer) -> Iterator[Block]:

@@ -66,7 +66,8 @@ def convergence(models: list[Explorer]) -> list[dict[str, Any]]:
 
 
 def corpus_curves(corpus: Corpus) -> dict[str, Any]:
-    frequencies, lengths = corpus.document_frequencies, np.maximum(corpus.column("tokens"), 1)
+    frequencies = corpus.document_frequencies
+    lengths = np.maximum(corpus.stored.column("tokens"), 1)
     ranks = np.unique(np.geomspace(1, len(frequencies), _CURVE_POINTS).round().astype(int))
     terms = np.argsort(-frequencies, kind="stable")[ranks - 1]
     edges = np.unique(np.geomspace(lengths.min(), lengths.max() + 1, _LENGTH_BINS).round())

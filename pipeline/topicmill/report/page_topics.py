@@ -79,8 +79,8 @@ def _relevant_terms(chances: Floats, overall: np.ndarray) -> list[int]:
 def _top_documents(explorer: Explorer) -> list[list[Json]]:
     if explorer.found_corpus is None:
         return [[] for _ in range(explorer.n_topics)]
-    rows = explorer.shares.top_rows[:, :DOCUMENTS_SHOWN]
-    cards = {card.row: card for card in explorer.catalogue.cards(np.unique(rows[rows >= 0]))}
+    rows, places = explorer.shares.top_rows[:, :DOCUMENTS_SHOWN], _top_places(explorer)
+    cards = {card.row: card for card in explorer.catalogue.cards(places)}
     return [
         [
             _shown(cards[row]) | {"excerpt": cards[row].excerpt, "share": share}
@@ -89,6 +89,11 @@ def _top_documents(explorer: Explorer) -> list[list[Json]]:
         ]
         for own, shares in zip(rows, explorer.shares.top_shares, strict=True)
     ]
+
+
+def _top_places(explorer: Explorer) -> np.ndarray:
+    places = explorer.shares.stored.top_places[:, :DOCUMENTS_SHOWN]
+    return np.unique(places[places >= 0])
 
 
 def _shown(card: Card) -> Json:
@@ -113,11 +118,11 @@ def title_search(explorer: Explorer) -> list[Json]:
     corpus = explorer.found_corpus
     if corpus is None or "title" not in corpus.columns:
         return []
-    rows, lengths = explorer.shares.top_rows[:, :DOCUMENTS_SHOWN], np.diff(corpus.indptr)
-    lengths[rows[rows >= 0]] = lengths.max() + 1
+    lengths = np.diff(corpus.stored.indptr)
+    lengths[_top_places(explorer)] = lengths.max() + 1
     chosen = np.sort(np.argsort(-lengths, kind="stable")[:MOST_TITLES])
     cards = explorer.catalogue.cards(chosen, excerpts=False)
-    leading = _leading(explorer.shares[chosen])
+    leading = _leading(explorer.shares.stored[chosen])
     return [_shown(card) | {"topics": own} for card, own in zip(cards, leading, strict=True)]
 
 

@@ -7,7 +7,7 @@ from topicmill.analysis.evaluation import Scores
 from topicmill.report.figures import COLOURS, Plot
 
 _PANELS = {
-    "perplexity": "Held-out perplexity (lower is better)",
+    "perplexity": "Validation perplexity (lower is better)",
     "npmi": "Coherence, NPMI (higher is better)",
     "alpha": "Learnt alpha, mean over topics",
     "document_entropy": "Entropy of a document's topics, nats",

@@ -60,7 +60,9 @@ def _in_corpus(corpus: Corpus, words: list[str]) -> tuple[list[str], Doubles]:
             raise TopicmillError(
                 f"{word!r} is not a term of this corpus. `topicmill info CORPUS --word` says why."
             )
-    rows = np.arange(min(len(corpus), _SAMPLE))
-    counts = corpus.rows(0, len(rows))[:, found.indices].toarray()
-    titles = [card.title or card.id for card in Catalogue(corpus).cards(rows, excerpts=False)]
-    return titles, 1000 * counts / np.maximum(corpus.column("tokens", rows), 1)[:, None]
+    stored = corpus.stored
+    sample = range(len(corpus)) if len(corpus) <= _SAMPLE else stored.split.train[:_SAMPLE]
+    places = stored.places[np.sort(stored.source_rows[sample])]
+    counts = stored.take(places)[:, found.indices].toarray()
+    titles = [card.title or card.id for card in Catalogue(corpus).cards(places, excerpts=False)]
+    return titles, 1000 * counts / np.maximum(stored.column("tokens", places), 1)[:, None]

@@ -1,30 +1,23 @@
 """A stored corpus. docs/corpus-format.md describes what is on disk."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
 from scipy import sparse
 
-from topicmill.errors import TopicmillError
-from topicmill.store.arrays import open_group, read_array
-from topicmill.store.corpus_entries import Entries
 from topicmill.store.corpus_lexicon import Lexicon
+from topicmill.store.corpus_rows import StoredRows
 from topicmill.store.location import Location
-from topicmill.store.manifests import PathLike, Watch, read_manifest
+from topicmill.store.manifests import PathLike, read_manifest
 from topicmill.store.notebook import html_table
-from topicmill.store.split import Split
 from topicmill.store.weights import inverse_frequencies
 
 if TYPE_CHECKING:
     import pandas as pd
 
 KIND = "corpus"
-_ENTRIES_IN_TASK = 1 << 18
 
 
 def open_corpus(path: PathLike) -> "Corpus":
@@ -32,11 +25,19 @@ def open_corpus(path: PathLike) -> "Corpus":
     return Corpus(Location(path).url, read_manifest(path, KIND))
 
 
+class SplitRows(NamedTuple):
+    """The numbers of the rows on each side, ascending."""
+
+    test: NDArray[np.int64]
+    train: NDArray[np.int64]
+    validation: NDArray[np.int64]
+
+
 class Corpus:
     """A documents-by-terms matrix of counts, with its vocabulary and its documents' metadata.
 
-    Rows are in the order of a hash of their ids, so any range of them is a random sample; the
-    column "position" gives the source's order. Terms are ranked by the documents that have them.
+    Rows are in the source's order; `stored` has them shuffled, as they lie on disk. Terms are
+    ranked by the documents that have them.
     """
 
     def __init__(self, path: str, manifest: dict[str, Any]) -> None:
@@ -72,47 +73,42 @@ class Corpus:
         """A hash of the content, which is the same however the work was divided."""
         return self.manifest["fingerprint"]
 
-    @property
-    def split(self) -> Split:
-        return Split(len(self), self.manifest["test"], self.manifest["validation"])
-
     @cached_property
-    def group(self) -> zarr.Group:
-        return open_group(self.path)
+    def stored(self) -> StoredRows:
+        return StoredRows(self.path, self.manifest)
+
+    @property
+    def split(self) -> SplitRows:
+        sides = self.stored.split.sides[self.stored.places]
+        return SplitRows(*(np.flatnonzero(sides == side) for side in range(3)))
 
     @cached_property
     def vocabulary(self) -> list[str]:
-        return self._read("lexicon/forms").tolist()
+        return self.stored.read("lexicon/forms").tolist()
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        with self._watch:
-            return Lexicon.read(self.group)
+        with self.stored.watch:
+            return Lexicon.read(self.stored.group)
 
     @cached_property
     def document_frequencies(self) -> NDArray[np.int64]:
-        return self._read("terms/documents")
+        return self.stored.read("terms/documents")
 
     @cached_property
     def term_counts(self) -> NDArray[np.int64]:
-        return self._read("terms/tokens")
+        return self.stored.read("terms/tokens")
 
     @cached_property
     def indptr(self) -> NDArray[np.int64]:
-        return self._read("X/indptr")
+        return np.concatenate([[0], np.cumsum(np.diff(self.stored.indptr)[self.stored.places])])
 
     def rows(self, start: int, stop: int) -> sparse.csr_matrix:
-        """Rows start to stop - 1, with int32 counts and sorted terms."""
-        start, stop, _ = slice(start, stop).indices(len(self))
-        indptr = self.indptr[start : max(start, stop) + 1]
-        with self._watch:
-            entries = [array.read(int(indptr[0]), int(indptr[-1])) for array in self._entries]
-        matrix = sparse.csr_matrix(
-            (*entries, indptr - indptr[0]),
-            shape=(len(indptr) - 1, self.shape[1]),
-        )
-        matrix.has_canonical_format = True
-        return matrix
+        """Rows start to stop - 1, with int32 counts and sorted terms.
+
+        They lie all over the store, so a few large ranges are much quicker than many small ones.
+        """
+        return self.stored.take(self.stored.places[start:stop])
 
     def to_scipy(self) -> sparse.csr_matrix:
         """The whole matrix, in memory."""
@@ -123,18 +119,12 @@ class Corpus:
         from topicmill_kernels.weights import weigh
 
         idf = inverse_frequencies(self.document_frequencies, len(self))
-        terms, weights = np.empty(self.indptr[-1], np.int32), np.empty(self.indptr[-1])
 
-        def fill(part: slice) -> None:
-            counts, terms[part] = (array.read(part.start, part.stop) for array in self._entries)
-            weigh(terms[part], counts, idf, weights[part])
+        def weights(terms: NDArray[np.int32], counts: NDArray[np.int32]) -> NDArray[np.float64]:
+            weigh(terms, counts, idf, out := np.empty(len(terms)))
+            return out
 
-        step, total = _ENTRIES_IN_TASK, len(terms)
-        with self._watch, ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(fill, (slice(i, min(i + step, total)) for i in range(0, total, step))))
-        matrix = sparse.csr_matrix((weights, terms, self.indptr.copy()), shape=self.shape)
-        matrix.has_canonical_format = True
-        return matrix
+        return self.stored.take(self.stored.places, weights, np.float64)
 
     @property
     def time_kind(self) -> str | None:
@@ -144,23 +134,18 @@ class Corpus:
     @cached_property
     def times(self) -> NDArray[Any] | None:
         """For each row: datetime64[s] with NaT, float64 with NaN, or an int64 page id."""
-        if self.time_kind == "order":
-            return self.column("parent" if "parent" in self.columns else "id")
-        return self.column("time") if self.time_kind else None
+        return None if self.stored.times is None else self.stored.times[self.stored.places]
 
     @property
     def columns(self) -> list[str]:
-        return [column["name"] for column in self.manifest["columns"]]
+        return self.stored.columns
 
     def column(self, name: str, rows: Any = ...) -> NDArray[Any]:
-        """One column of `documents`, at a slice or an array of rows, without reading the rest."""
-        if name not in self.columns:
-            raise TopicmillError(
-                f"{self} has no column {name!r}. It has {', '.join(self.columns)}."
-            )
-        column = self.manifest["columns"][self.columns.index(name)]
-        values = self._read(f"documents/{column['array']}", rows)
-        return values.view("datetime64[s]") if column["kind"] == "date" else values
+        """One column of `documents`, at a slice or an array of rows, without reading the others."""
+        places = self.stored.places[rows]
+        if np.size(places) == len(self):  # Zarr is slow to pick so many
+            return self.stored.column(name)[places]
+        return self.stored.column(name, places)
 
     @cached_property
     def documents(self) -> "pd.DataFrame":
@@ -174,15 +159,3 @@ class Corpus:
                 for name, data in columns.items()
             }
         )
-
-    def _read(self, name: str, selection: Any = ...) -> NDArray[Any]:
-        with self._watch:
-            return read_array(self.group, name, selection)
-
-    @cached_property
-    def _watch(self) -> Watch:
-        return Watch(self.path, self.manifest, "fingerprint")
-
-    @cached_property
-    def _entries(self) -> tuple[Entries, Entries]:
-        return Entries(self.path, self.group, "data"), Entries(self.path, self.group, "indices")

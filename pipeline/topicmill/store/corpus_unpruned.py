@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from topicmill.store.arrays import create_array, open_group, read_array, write
 from topicmill.store.location import Location
@@ -45,6 +46,15 @@ class Shard(_Arrays):
     terms: NDArray[np.int32]
     counts: NDArray[np.int32]
     records: Lines
+
+    @staticmethod
+    def read_records(corpus: str, name: str) -> Lines:
+        return read_array(open_group(f"{corpus}/{UNPRUNED}/{name}"), "records")
+
+    @property
+    def matrix(self) -> sparse.csr_matrix:
+        shape = len(self.indptr) - 1, np.count_nonzero(self.words == ord("\n"))
+        return sparse.csr_matrix((self.counts, self.terms, self.indptr), shape)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,16 @@ from numpy.typing import NDArray
 TEST_SHARE, MOST_TEST = 0.03, 2000
 VALIDATION_SHARE, MOST_VALIDATION = 0.02, 1000
 FEWEST_TO_HOLD_OUT = 500  # below this a held-out score is noise, and every document is needed
+_MOST_SHARE, _LEAST_SHARE = 0.1, 0.01  # of the rows on one held-out side, where texts are long
+
+SIDES = "test", "train", "validation"
+TEST, TRAIN, VALIDATION = range(3)
+TEST_KEYS = "held_out/test_keys"
+
+Keys = NDArray[np.uint64]
 
 
-def order_keys(ids: NDArray[np.integer] | Sequence[str]) -> NDArray[np.uint64]:
+def order_keys(ids: NDArray[Any] | Sequence[str]) -> Keys:
     """Hash ids: integers by SplitMix64, strings by 8 little-endian bytes of BLAKE2b."""
     if isinstance(ids, np.ndarray) and ids.dtype.kind in "iu":
         keys = ids.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
@@ -23,23 +31,71 @@ def order_keys(ids: NDArray[np.integer] | Sequence[str]) -> NDArray[np.uint64]:
     return np.frombuffer(b"".join(digests), "<u8").copy()
 
 
+def inverse(permutation: NDArray[np.int64]) -> NDArray[np.int64]:
+    result = np.empty_like(permutation)
+    result[permutation] = np.arange(len(permutation))
+    return result
+
+
+def sides_of(keys: Keys) -> NDArray[np.int8]:
+    """Each row's side, from the key of its text. The lowest are for testing, the highest validate.
+
+    Thresholds on the key decide, so a text keeps its side when others come and go. A text is never
+    cut, and one that is a large share of the corpus is always trained on.
+    """
+    n_rows = len(keys)
+    if n_rows < FEWEST_TO_HOLD_OUT:
+        return np.full(n_rows, TRAIN, np.int8)
+    texts, text_of, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    spare = np.flatnonzero(sizes <= _MOST_SHARE * n_rows)
+    bounds = np.array([TEST_SHARE * 2.0**64, (1 - VALIDATION_SHARE) * 2.0**64], np.uint64)
+    low, high = np.searchsorted(texts[spare], bounds).tolist()
+
+    def count(candidates: NDArray[np.int64], within: int, most: int) -> int:
+        """How many of `candidates` to hold out, if the first `within` pass the threshold."""
+        rows, least = np.cumsum(sizes[candidates]), min(within, 1)
+        if len(texts) < FEWEST_TO_HOLD_OUT:  # so few that a threshold may well catch none
+            least = 1 + int(rows.searchsorted(min(_LEAST_SHARE * n_rows, most)))
+        fitting = int(rows.searchsorted(min(_MOST_SHARE * n_rows, most), "right"))
+        return max(least, min(within, fitting))
+
+    n_test = count(spare, low, MOST_TEST)
+    n_validation = count(spare[::-1], len(spare) - high, MOST_VALIDATION)
+    sides = np.full(len(texts), TRAIN, np.int8)
+    if n_test + n_validation <= len(spare):
+        sides[spare[:n_test]], sides[spare[::-1][:n_validation]] = TEST, VALIDATION
+    return sides[text_of]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The keys of the test rows' texts, and the least of any other row; `by` is what they hash."""
+
+    by: str
+    test_keys: Keys
+    least_other_key: int
+
+
 @dataclass(frozen=True)
 class Split:
-    """Rows in key order: the lowest keys are for testing, the highest for validation."""
+    """Rows in stored order: the first are for testing, the last for validation."""
 
     n_documents: int
     n_test: int
     n_validation: int
 
     @classmethod
-    def of(cls, sorted_keys: NDArray[np.uint64]) -> "Split":
-        """Thresholds on the key decide, so a document keeps its part when others come and go."""
-        n_documents = len(sorted_keys)
-        if n_documents < FEWEST_TO_HOLD_OUT:
-            return cls(n_documents, 0, 0)
-        bounds = np.array([TEST_SHARE * 2.0**64, (1 - VALIDATION_SHARE) * 2.0**64], np.uint64)
-        low, high = np.searchsorted(sorted_keys, bounds).tolist()
-        return cls(n_documents, min(low, MOST_TEST), min(n_documents - high, MOST_VALIDATION))
+    def of(cls, keys: Keys) -> "Split":
+        return cls.counting(sides_of(keys))
+
+    @classmethod
+    def counting(cls, sides: NDArray[np.int8]) -> "Split":
+        return cls(len(sides), int((sides == TEST).sum()), int((sides == VALIDATION).sum()))
+
+    @property
+    def sides(self) -> NDArray[np.int8]:
+        sizes = self.n_test, len(self.train), self.n_validation
+        return np.array([TEST, TRAIN, VALIDATION], np.int8).repeat(sizes)
 
     @property
     def test(self) -> range:

@@ -37,15 +37,23 @@ class Sweep:
 
 
 def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bool) -> Sweep:
-    """Train and score what is not in `folder` yet, and write sweep.csv and sweep.png there."""
-    if not corpus.split.test:
+    """Train what is not in `folder` yet, and write sweep.csv and sweep.png there.
+
+    Models are scored on the validation documents, so the test ones can judge the one chosen.
+    """
+    if not corpus.stored.split.validation:
         raise TopicmillError(
-            f"{corpus} holds no documents out, which takes {FEWEST_TO_HOLD_OUT}, so K cannot be "
-            "chosen on it. Split long texts with ingest's --split."
+            f"{corpus} holds no documents out, so K cannot be chosen on it. That takes "
+            f"{FEWEST_TO_HOLD_OUT} documents, from a dozen texts or more, since each is held out "
+            "whole. Cut long texts into documents with ingest's --split, or add texts."
         )
     if "dtm" in settings.kind and corpus.time_kind is None:
         raise TopicmillError(f"{corpus} has no times for a dtm. Ingest it with --time.")
-    folder, workers, yardstick = Location(folder).url, current_workers(), Yardstick(corpus)
+    folder, workers, yardstick = (
+        Location(folder).url,
+        current_workers(),
+        Yardstick(corpus, "validation"),
+    )
     unigram, scores = cast(float, yardstick.unigram.perplexity), dict[Point, Scores]()
 
     def read(name: str) -> Trained:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import warnings
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils import check_random_state
@@ -14,13 +16,16 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from topicmill.errors import TopicmillError
-from topicmill.models.fitting import Data, fit
+from topicmill.models.fitting import Data, column_names, fit
 from topicmill.models.inference import shares_at
 from topicmill.models.schedule import blocks_of
 from topicmill.models.summary import model_html, topic_names
+from topicmill.models.terms import Terms
+from topicmill.models.timeline import Times
 from topicmill.models.trained import KIND, Trained
 from topicmill.models.validation import Completion, deal_tokens
 from topicmill.models.words import top_words
+from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Workers, current_workers
 from topicmill.settings.models import KINDS, ModelSettings
 
@@ -28,7 +33,7 @@ _SETTING_OF = {"n_components": "topics", "random_state": "seed"}
 
 
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """X is a corpus, or a matrix of counts, documents by terms."""
+    """X is a corpus, or a matrix or DataFrame of counts. Results follow the order of its rows."""
 
     kind: ClassVar[str]
     random_state: Any
@@ -113,7 +118,18 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _transform(self, X: Any, times: Any) -> NDArray[np.float64]:
         model, workers = self.trained_.model, current_workers(self.n_jobs)
         data = self._data(X, workers)
-        return shares_at(model, data.documents, data.times(times), workers)
+        self._note_empty(data, "the prior's shares here, and zeros from infer and in exports")
+        return shares_at(model, data.documents, self._times(data, times), workers)
+
+    def _times(self, data: Data, given: Any) -> Times | None:
+        return None
+
+    def _note_empty(self, data: Data, result: str) -> None:
+        if n_empty := np.count_nonzero(np.diff(data.documents.offsets) == 0):
+            counts = f"{n_empty:,} of {len(data.documents):,}"
+            log.warning(
+                "%s: %s documents have no known word, and get %s", self.kind, counts, result
+            )
 
     def _settings(self) -> ModelSettings:
         values = {_SETTING_OF.get(name, name): value for name, value in vars(self).items()}
@@ -136,17 +152,25 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         self._trained, self._path = trained, None
         self.components_ = trained.model.components
         self.n_features_in_, self._n_features_out = trained.n_terms, trained.model.n_topics
+        if trained.feature_names:
+            self.feature_names_in_ = np.array(trained.feature_names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def _data(self, X: Any, workers: Workers) -> Data:
         """Documents for the fitted model, with none held out."""
-        if isinstance(X, str):
-            raise TopicmillError("X is one string. Pass a list of texts.")
-        is_flat = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
-        if is_flat and len(X := list(X)) and all(isinstance(text, str) for text in X):
-            X = self.trained_.count(X)
-        data = Data.of(X, workers, hold_out=False)
-        data.require_terms_of(self.trained_)
+        texts, trained = texts_of(X), self.trained_
+        if names := column_names(X):  # first, since the wrong columns may hold anything
+            trained.require_same(Terms(None, len(names), feature_names=names), self.kind.upper())
+        data = Data.of(X if texts is None else trained.count(texts), workers, hold_out=False)
+        data.require_terms_of(trained)
+        if trained.feature_names and not data.terms.names:  # as scikit-learn words it
+            warnings.warn(
+                f"X does not have valid feature names, but {type(self).__name__} was fitted with "
+                "feature names",
+                stacklevel=4,
+            )
         return data
 
     def _stored(self, path: str | os.PathLike[str]) -> Self:
@@ -165,3 +189,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
+
+
+def texts_of(X: Any) -> list[str] | None:
+    """X's texts, unless it is counts. A missing text is an empty one, so that no row shifts."""
+    if isinstance(X, str):
+        raise TopicmillError("X is one string. Pass a list of texts.")
+    if not (isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1):
+        return None
+    others = [item for item in X if not isinstance(item, str)]
+    if len(others) == len(X) or not all(pd.isna(item) is True for item in others):
+        return None
+    return [item if isinstance(item, str) else "" for item in X]

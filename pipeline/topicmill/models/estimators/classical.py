@@ -109,7 +109,9 @@ class LSA(TopicModel):
 
     def _transform(self, X: Any, times: Any) -> NDArray[np.float64]:
         model, workers = cast(Lsa, self.trained_.model), current_workers(self.n_jobs)
-        documents, vectors = self._data(X, workers).documents, model.vectors.astype(np.float64)
+        data, vectors = self._data(X, workers), model.vectors.astype(np.float64)
+        self._note_empty(data, "coordinates of zero")
+        documents = data.documents
         coordinates = np.empty((len(documents), model.n_topics))
         for part in blocks_of(documents, range(len(documents))):
             weights = tfidf_matrix(documents.matrix(part), model.idf)

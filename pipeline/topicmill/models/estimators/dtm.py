@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from topicmill.models import paths
 from topicmill.models.dtm import Dtm
 from topicmill.models.estimators.base import TopicModel
+from topicmill.models.fitting import Data
+from topicmill.models.timeline import Times
 from topicmill.models.trained import Trained
 from topicmill.models.words import top_words
 
@@ -52,12 +54,13 @@ class DTM(TopicModel):
         self.passes, self.random_state, self.n_jobs = passes, random_state, n_jobs
 
     def fit(self, X: Any, y: Any = None, times: Any = None) -> Self:
-        """times: a number or date for each row, in any order; by default the corpus's own."""
+        """times: a number or date for each row of X, sorted or not; by default the corpus's own."""
         return self._fit(X, times)
 
     def transform(self, X: Any, times: Any = None) -> NDArray[np.float64]:
         """Topic shares at `times`: one for each row, or one for all.
 
+        If the slices follow page ids, a time is like "id 123".
         A document with no time gets its shares under the topics averaged over time.
         """
         return self._transform(X, times)
@@ -82,6 +85,10 @@ class DTM(TopicModel):
         vocabulary = self.vocabulary_
         rising, falling = paths.trends(self._dtm, self.trained_.topic(topic), n)
         return [vocabulary[term] for term in rising], [vocabulary[term] for term in falling]
+
+    def _times(self, data: Data, given: Any) -> Times | None:
+        own = data.corpus.time_kind if data.corpus else None
+        return data.times(given) if given is not None or self._dtm.timeline.can_place(own) else None
 
     @property
     def _dtm(self) -> Dtm:

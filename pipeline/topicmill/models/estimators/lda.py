@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicmill.errors import TopicmillError
-from topicmill.models.estimators.base import TopicModel
+from topicmill.models.estimators.base import TopicModel, texts_of
 from topicmill.models.fitting import Data, fit_more
+from topicmill.runtime.progress import log
 from topicmill.runtime.workers import current_workers
 
 
@@ -58,6 +59,14 @@ class LDA(TopicModel):
         settings, workers = self._settings(), current_workers(self.n_jobs)
         before = getattr(self, "_trained", None)
         data = self._data(X, workers) if before else Data.of(X, workers, hold_out=False)
+        if before and (texts := texts_of(X)) and (unknown := before.unknown_words(texts)):
+            log.warning(
+                "lda: partial_fit ignores %s words (%s tokens) that the model lacks, such as %s. "
+                "To learn new words, ingest all the texts and fit again.",
+                f"{len(unknown):,}",
+                f"{unknown.total():,}",
+                ", ".join(word for word, _ in unknown.most_common(5)),
+            )
         return self._adopt(fit_more(self.kind, data, settings, workers, before))
 
     @property
