@@ -64,15 +64,14 @@ def test_other_tools_read_the_matrix(run_folder, tmp_path):
     blei = corpora.BleiCorpus(str(tmp_path / "m.ldac"))
     assert list(blei.id2word.values()) == corpus.vocabulary
     parts = [dask.array.from_zarr(corpus.path, f"X/{n}") for n in ("data", "indices", "indptr")]
+    order = zarr.open_array(f"{corpus.path}/documents/position", mode="r")[:].argsort()
     for found in (
         io.mmread(tmp_path / "m.mtx", spmatrix=False),
         sparse.load_npz(tmp_path / "m.npz"),
         matutils.corpus2csc(blei, corpus.shape[1]).T,
         matutils.corpus2csc(corpora.MmCorpus(str(tmp_path / "m.mtx")), corpus.shape[1]).T,
-        anndata.AnnData(anndata.io.read_elem(zarr.open_group(corpus.path, mode="r")["X"])).X[
-            zarr.open_array(f"{corpus.path}/documents/position", mode="r")[:].argsort()
-        ],
-        sparse.csr_matrix(dask.compute(*parts), corpus.shape),
+        anndata.AnnData(anndata.io.read_elem(zarr.open_group(corpus.path, mode="r")["X"])).X[order],
+        sparse.csr_matrix(dask.compute(*parts), corpus.shape)[order],
     ):
         np.testing.assert_array_equal(found.toarray(), corpus.to_scipy().toarray())
 

@@ -67,7 +67,8 @@ def test_notebooks_show_topics_and_keep_text_as_text(own_run):
     model = open_model(own_run / "ctm.zarr")
     inferred = explore(model).infer("court")
     for page in (model._repr_mimebundle_()["text/html"], explore(model)._repr_html_()):
-        assert "&lt;/script&gt;" in page and "<img" not in page and "court" in page
+        assert "&lt;/script&gt;" in page and "<img" not in page
+        assert all(", ".join(words) in page for words in model.top_words())
     assert "<img" not in inferred._repr_html_()
     assert "700" in open_corpus(own_run / "corpus.zarr")._repr_html_()
     assert "n_components" in LDA(3)._repr_html_()

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import get_task_stream
@@ -5,7 +6,7 @@ from scipy import io
 
 import planted
 import topicmill
-from topicmill.analysis.choosing import has_levelled, next_to_try, recommended
+from topicmill.analysis.choosing import has_levelled, next_to_try, recommended, standard_errors
 from topicmill.cli import main
 
 
@@ -15,6 +16,14 @@ def test_the_rule():
     assert next_to_try({3: 900, 4: 600}, 1000) is None
     assert has_levelled(curve, 1000) and not has_levelled({3: 900, 4: 600}, 1000)
     assert recommended({2: 1100, 4: 1050}, 1000) == 4
+
+
+def test_a_lead_within_the_noise_recommends_no_larger_k():
+    tokens, curve = np.ones(4), {4: 600, 8: 540}
+    for lead, expected in ([0.1, 0.1, 0.1, 0.1], 8), ([0.5, -0.1, 0, 0], 4):
+        errors = standard_errors({4: np.zeros(4), 8: np.array(lead)}, tokens)
+        assert errors == pytest.approx({4: np.std(lead) / 2, 8: 0})
+        assert recommended(curve, 1000, errors) == expected
 
 
 @pytest.mark.parametrize("seed", planted.SEEDS)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
-from typing import TYPE_CHECKING, Any, Literal, cast
+from itertools import combinations, product
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 from scipy import sparse
@@ -75,9 +76,12 @@ class Yardstick:
         self._corpus, self._threads = corpus, current_workers().central
         own = getattr(corpus.stored.split, side)
         self._is_held_out = bool(own) and corpus.stored.held_out is not None
-        self._places = own or range(len(corpus))
-        self._counts = sparse.csr_array(corpus.stored.rows(self._places.start, self._places.stop))
-        self._seen, self._hidden = deal_tokens(self._counts, self._documents.frequencies > 0)
+        self._places = np.array(own or range(len(corpus)))
+        self._counts = sparse.csr_array(corpus.stored.take(self._places))
+        halves = deal_tokens(self._counts, self._documents.frequencies > 0)
+        # Validation documents are fewer, so each of their halves predicts the other in turn.
+        self._deals = [halves, halves[::-1]] if side == "validation" else [halves]
+        self._hidden = halves[0] + halves[1] if side == "validation" else halves[1]
         if not self._hidden.nnz:
             raise TopicmillError(f"{corpus} has too few words in its {side} documents to score.")
 
@@ -100,19 +104,27 @@ class Yardstick:
         is_own = trained.provenance.corpus == self._corpus.fingerprint
         return self._is_held_out and is_own and trained.lineage.held_out
 
-    def perplexity(self, trained: Trained, rows: Any = None) -> float:
-        """Of the hidden tokens, given the model's own inference from the others."""
+    @property
+    def tokens(self) -> Doubles:
+        """How many of each document's tokens are predicted."""
+        return self._hidden.sum(axis=1)
+
+    def log_likelihoods(self, trained: Trained) -> Doubles:
+        """Of each document's hidden tokens, given the model's own inference from the others."""
         Data(self._documents, self._corpus).require_terms_of(trained)
-        model, slices = trained.model, self._slices(trained)
-        wanted = np.arange(len(slices)) if rows is None else rows
-        parts = [(model, wanted[slices[wanted] != UNDATED])]
+        model, slices, threads = trained.model, self._slices(trained), self._threads
+        parts = [(model, np.flatnonzero(slices != UNDATED))]
         if isinstance(model, Dtm):
-            parts.append((model.timeless, wanted[slices[wanted] == UNDATED]))
-        total = 0.0
-        for own, part in (pair for pair in parts if len(pair[1])):
-            pieces = self._seen[part], self._hidden[part], slices[part].clip(0)
-            total += Completion.of(*pieces, self._threads.count).log_likelihood(own, self._threads)
-        return float(np.exp(-total / self._hidden[wanted].sum()))
+            parts.append((model.timeless, np.flatnonzero(slices == UNDATED)))
+        found = np.zeros(len(slices))
+        for (own, part), (seen, hidden) in product(parts, self._deals):
+            if len(part):
+                test = Completion.of(seen[part], hidden[part], slices[part].clip(0), threads.count)
+                found[part] += test.by_document(own, threads)
+        return found
+
+    def perplexity(self, trained: Trained) -> float:
+        return float(np.exp(-self.log_likelihoods(trained).sum() / self.tokens.sum()))
 
     def scores(self, name: str, trained: Trained, *, halves: bool = True) -> Scores:
         Data(self._documents, self._corpus).require_terms_of(trained)
@@ -145,10 +157,11 @@ class Yardstick:
             raise TopicmillError(f"only a dtm has slices, and this is a {trained.kind}.")
         tops = np.concatenate([top_terms(topics, TOP_WORDS) for topics in model.components])
         npmi = coherence(tops, self._documents).npmi.reshape(len(model.timeline), -1).mean(axis=1)
-        slices, has_words, table = self._slices(trained), np.diff(self._hidden.indptr) > 0, []
+        slices, scores, tokens = self._slices(trained), self.log_likelihoods(trained), self.tokens
+        table = []
         for t, label in enumerate(model.timeline.labels):
-            rows = np.flatnonzero((slices == t) & has_words)
-            perplexity = self.perplexity(trained, rows) if len(rows) else None
+            rows = np.flatnonzero((slices == t) & (tokens > 0))
+            perplexity = math.exp(-scores[rows].sum() / tokens[rows].sum()) if len(rows) else None
             table.append(SliceScores(label, len(rows), perplexity, float(npmi[t])))
         return table
 

@@ -55,6 +55,11 @@ class Completion:
         return float(np.exp(-self.log_likelihood(model, threads) / tokens))
 
     def log_likelihood(self, model: Model, threads: Threads) -> float:
+        return float(self.by_document(model, threads).sum())
+
+    def by_document(self, model: Model, threads: Threads) -> Doubles:
+        """The log-likelihood of each document's hidden tokens."""
+
         def score(pair: tuple[Shard, Shard]) -> Doubles:
             seen, hidden = pair
             theta = as_shares(model.select(seen.needs.rows, shared=True).infer(seen))
@@ -63,7 +68,7 @@ class Completion:
             log_likelihoods(hidden.csr, topics, weights, _UNIFORM_SHARE / self.n_terms, out)
             return out
 
-        return float(np.concatenate(threads.map(score, self.pairs)).sum())
+        return np.concatenate(threads.map(score, self.pairs))
 
 
 def deal_tokens(

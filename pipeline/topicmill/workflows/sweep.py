@@ -1,12 +1,14 @@
 """Kinds by K by seeds: each model is one Dask task, stored, so that a sweep can resume."""
 
+import math
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import product
-from statistics import geometric_mean
 from typing import cast
 
-from topicmill.analysis.choosing import has_levelled, next_to_try, recommended
+import numpy as np
+
+from topicmill.analysis.choosing import ByK, has_levelled, next_to_try, recommended, standard_errors
 from topicmill.analysis.evaluation import Scores, Yardstick, with_stability
 from topicmill.corpus.tasks import run_tasks
 from topicmill.errors import TopicmillError
@@ -23,6 +25,7 @@ from topicmill.store.location import Location
 from topicmill.store.manifests import stage_path
 from topicmill.store.split import FEWEST_TO_HOLD_OUT
 from topicmill.workflows.training import Training, train_one
+from topicmill_kernels.lanes import Doubles
 
 Point = tuple[str, int, int]  # kind, K, seed
 
@@ -59,21 +62,28 @@ def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bo
     def read(name: str) -> Trained:
         return Trained.read(stage_path(folder, name))
 
-    def add(points: list[Point]) -> dict[int, float]:
+    by_document: dict[int, list[Doubles]] = {}  # of the first kind: for each K, each seed's
+
+    def add(points: list[Point]) -> tuple[ByK, ByK]:
         _train(points, corpus, folder, workers, overwrite)
         for point in points:
-            scores[point] = yardstick.scores(_name(point), read(_name(point)), halves=False)
-        first = [
-            (k, row.perplexity) for (kind, k, _), row in scores.items() if kind == settings.kind[0]
-        ]
-        return {k: geometric_mean(p for other, p in first if other == k and p) for k, _ in first}
+            trained = read(_name(point))
+            scores[point] = yardstick.scores(_name(point), trained, halves=False)
+            if point[0] == settings.kind[0]:
+                by_document.setdefault(point[1], []).append(yardstick.log_likelihoods(trained))
+        means, tokens = (
+            {k: np.mean(own, axis=0) for k, own in by_document.items()},
+            yardstick.tokens,
+        )
+        curve = {k: math.exp(-own.sum() / tokens.sum()) for k, own in means.items()}
+        return curve, standard_errors(means, tokens)
 
-    curve = add(list(product(settings.kind, settings.topics, settings.seeds)))
-    while settings.refine and (k := next_to_try(curve, unigram)):
-        curve = add(list(product(settings.kind[:1], [k], settings.seeds)))
+    curve, errors = add(list(product(settings.kind, settings.topics, settings.seeds)))
+    while settings.refine and (k := next_to_try(curve, unigram, errors)):
+        curve, errors = add(list(product(settings.kind[:1], [k], settings.seeds)))
     order = sorted(scores, key=lambda point: (settings.kind.index(point[0]), *point[1:]))
     table = [*with_stability([scores[point] for point in order], read), yardstick.unigram]
-    best = recommended(curve, unigram)
+    best = recommended(curve, unigram, errors)
     rows = [asdict(row) for row in table]
     columns = {name: [row[name] for row in rows] for name in rows[0] if name != "halves"}
     write_table([columns], f"{folder}/sweep.csv", overwrite=True)
