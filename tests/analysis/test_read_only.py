@@ -3,7 +3,10 @@ import gc
 import os
 import sys
 import tempfile
+import threading
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -46,3 +49,15 @@ def test_a_read_only_run_is_searched(run_folder, own_run, command, caplog, tmp_p
     assert shares == command("export", run_folder, "shares")
     gc.collect()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_on_a_web_server_is_searched(run_folder, own_run):
+    handler = partial(SimpleHTTPRequestHandler, directory=own_run)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        try:
+            found = explore(f"{url}/lda.zarr", f"{url}/corpus.zarr").similar("court orbit")
+        finally:
+            server.shutdown()
+    assert found == explore(run_folder).similar("court orbit")

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 Without = Iterable[int | str] | int | str
 Made = TypeVar("Made")
 
+_HTTP_REFUSALS = 401, 403, 405, 501  # how web servers answer a PUT
+
 
 @dataclass(frozen=True)
 class Neighbour:
@@ -315,6 +317,8 @@ class Explorer:
 def _is_read_only(error: BaseException | None) -> bool:
     """Whether a refusal to write is behind `error`, which may be a reworded one."""
     if isinstance(error, PermissionError) or getattr(error, "errno", None) == errno.EROFS:
+        return True
+    if getattr(error, "status", None) in _HTTP_REFUSALS:
         return True
     return error is not None and _is_read_only(error.__context__)
 

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topicmill.errors import TopicmillError
-
 if TYPE_CHECKING:
     from topicmill.store.corpus import Corpus
 
@@ -59,7 +57,7 @@ def stored_lineage(path: str, manifest: dict[str, Any]) -> Lineage:
 
     origin, recipe = manifest["trained_on"], manifest["recipe"]
     own = Lineage(origin["test"] > 0)
-    with suppress(TopicmillError):  # a model opens whatever has become of its corpus
+    with suppress(Exception):  # a model opens even if its folder or its corpus cannot be read
         if corpus := find_corpus(path, origin["corpus"]):
             own = Lineage.of(corpus, origin["test"])
     if recipe.get("previous model") and own.by != "id":  # rows changed sides between editions
@@ -67,7 +65,8 @@ def stored_lineage(path: str, manifest: dict[str, Any]) -> Lineage:
     start = recipe.get("starting model", origin["started_from"])  # none, if it made its own
     if start is None:
         return own
-    found = find_model(path, start)
-    if found is None or found[1]["trained_on"]["corpus"] != origin["corpus"]:
-        return Lineage()
-    return own.after(stored_lineage(*found))
+    with suppress(Exception):
+        found = find_model(path, start)
+        if found and found[1]["trained_on"]["corpus"] == origin["corpus"]:
+            return own.after(stored_lineage(*found))
+    return Lineage()

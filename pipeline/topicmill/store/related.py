@@ -29,9 +29,8 @@ def _find(model: str, kind: str, fingerprint: str | None) -> tuple[str, Manifest
 
 def _candidates(model: str) -> Iterator[tuple[str, Manifest]]:
     """What lies beside a model, and then what is now where its corpus was."""
-    with suppress(OSError):  # its folder may not be listed
-        yield from neighbours(model)
+    yield from neighbours(model)
     if Location(model).is_local and (relative := read_manifest(model).get("corpus_path")):
         path = os.path.normpath(os.path.join(model, relative))
-        with suppress(TopicmillError, OSError):
+        with suppress(TopicmillError):
             yield path, read_manifest(path)
