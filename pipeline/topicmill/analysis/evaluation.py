@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
-from typing import TYPE_CHECKING, Any, cast
+from itertools import combinations, product
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +18,7 @@ from topicmill.analysis.information import information
 from topicmill.analysis.shares import shares_of
 from topicmill.errors import TopicmillError
 from topicmill.models.documents import Documents, from_corpus
-from topicmill.models.dtm import Dtm
+from topicmill.models.dtm import Dtm, stored_times
 from topicmill.models.fitting import Data
 from topicmill.models.timeline import UNDATED, Times
 from topicmill.models.trained import Trained
@@ -34,7 +35,8 @@ if TYPE_CHECKING:
 class Scores:
     """A row of the table. What does not apply to a model is None.
 
-    `held_out` is false unless the model is known not to have trained on the scored documents.
+    `held_out` is false unless neither the model nor any that it started from can have trained on
+    the scored documents.
     `stability` is its agreement with the other models of its kind and K.
     """
 
@@ -65,49 +67,64 @@ class SliceScores:
 
 
 class Yardstick:
-    """The corpus's test documents, half of each shown; or all documents, if it holds none out."""
+    """The documents of one held-out side, half of each shown; or all, if the corpus holds none out.
 
-    def __init__(self, corpus: Corpus) -> None:
+    Choices among models are made on "validation", which leaves "test" to judge what was chosen.
+    """
+
+    def __init__(self, corpus: Corpus, side: Literal["test", "validation"] = "test") -> None:
         self._corpus, self._threads = corpus, current_workers().central
-        self.rows = corpus.split.test or range(len(corpus))
-        self._counts = sparse.csr_array(corpus.rows(self.rows.start, self.rows.stop))
-        self._seen, self._hidden = deal_tokens(self._counts, self._documents.frequencies > 0)
+        own = getattr(corpus.stored.split, side)
+        self._is_held_out = bool(own) and corpus.stored.held_out is not None
+        self._places = np.array(own or range(len(corpus)))
+        self._counts = sparse.csr_array(corpus.stored.take(self._places))
+        halves = deal_tokens(self._counts, self._documents.frequencies > 0)
+        # Validation documents are fewer, so each of their halves predicts the other in turn.
+        self._deals = [halves, halves[::-1]] if side == "validation" else [halves]
+        self._hidden = halves[0] + halves[1] if side == "validation" else halves[1]
         if not self._hidden.nnz:
-            raise TopicmillError(f"{corpus} has too few words in its test documents to score.")
+            raise TopicmillError(f"{corpus} has too few words in its {side} documents to score.")
 
     @cached_property
     def _documents(self) -> Documents:
         return from_corpus(self._corpus, self._threads)
 
-    @cached_property
-    def _times(self) -> Times | None:
-        times = Data(self._documents, self._corpus).times()
-        return times and replace(times, values=times.values[self.rows])
+    def _times(self, trained: Trained) -> Times | None:
+        times = stored_times(trained.model, self._corpus)
+        return times and times.at(self._places)
 
     @property
     def unigram(self) -> Scores:
         frequencies = self._documents.frequencies
         logs = np.log(frequencies[self._hidden.indices] / frequencies.sum())
         perplexity = float(np.exp(-np.average(logs, weights=self._hidden.data)))
-        return Scores("unigram", "unigram", None, bool(self._corpus.split.test), perplexity)
+        return Scores("unigram", "unigram", None, self._is_held_out, perplexity)
 
     def is_held_out_from(self, trained: Trained) -> bool:
-        record = trained.provenance
-        return record.corpus == self._corpus.fingerprint and record.test >= len(self.rows)
+        is_own = trained.provenance.corpus == self._corpus.fingerprint
+        return self._is_held_out and is_own and trained.lineage.held_out
 
-    def perplexity(self, trained: Trained, rows: Any = None) -> float:
-        """Of the hidden tokens, given the model's own inference from the others."""
+    @property
+    def tokens(self) -> Doubles:
+        """How many of each document's tokens are predicted."""
+        return self._hidden.sum(axis=1)
+
+    def log_likelihoods(self, trained: Trained) -> Doubles:
+        """Of each document's hidden tokens, given the model's own inference from the others."""
         Data(self._documents, self._corpus).require_terms_of(trained)
-        model, slices = trained.model, self._slices(trained)
-        wanted = np.arange(len(slices)) if rows is None else rows
-        parts = [(model, wanted[slices[wanted] != UNDATED])]
+        model, slices, threads = trained.model, self._slices(trained), self._threads
+        parts = [(model, np.flatnonzero(slices != UNDATED))]
         if isinstance(model, Dtm):
-            parts.append((model.timeless, wanted[slices[wanted] == UNDATED]))
-        total = 0.0
-        for own, part in (pair for pair in parts if len(pair[1])):
-            pieces = self._seen[part], self._hidden[part], slices[part].clip(0)
-            total += Completion.of(*pieces, self._threads.count).log_likelihood(own, self._threads)
-        return float(np.exp(-total / self._hidden[wanted].sum()))
+            parts.append((model.timeless, np.flatnonzero(slices == UNDATED)))
+        found = np.zeros(len(slices))
+        for (own, part), (seen, hidden) in product(parts, self._deals):
+            if len(part):
+                test = Completion.of(seen[part], hidden[part], slices[part].clip(0), threads.count)
+                found[part] += test.by_document(own, threads)
+        return found
+
+    def perplexity(self, trained: Trained) -> float:
+        return float(np.exp(-self.log_likelihoods(trained).sum() / self.tokens.sum()))
 
     def scores(self, name: str, trained: Trained, *, halves: bool = True) -> Scores:
         Data(self._documents, self._corpus).require_terms_of(trained)
@@ -125,7 +142,7 @@ class Yardstick:
         )
         if trained.kind == "lsa":
             return scores
-        theta = shares_of(trained, sparse.csr_matrix(self._counts), self._times)
+        theta = shares_of(trained, sparse.csr_matrix(self._counts), self._times(trained))
         alpha = trained.model.arrays().get("alpha")
         return replace(
             scores,
@@ -140,19 +157,20 @@ class Yardstick:
             raise TopicmillError(f"only a dtm has slices, and this is a {trained.kind}.")
         tops = np.concatenate([top_terms(topics, TOP_WORDS) for topics in model.components])
         npmi = coherence(tops, self._documents).npmi.reshape(len(model.timeline), -1).mean(axis=1)
-        slices, has_words, table = self._slices(trained), np.diff(self._hidden.indptr) > 0, []
+        slices, scores, tokens = self._slices(trained), self.log_likelihoods(trained), self.tokens
+        table = []
         for t, label in enumerate(model.timeline.labels):
-            rows = np.flatnonzero((slices == t) & has_words)
-            perplexity = self.perplexity(trained, rows) if len(rows) else None
+            rows = np.flatnonzero((slices == t) & (tokens > 0))
+            perplexity = math.exp(-scores[rows].sum() / tokens[rows].sum()) if len(rows) else None
             table.append(SliceScores(label, len(rows), perplexity, float(npmi[t])))
         return table
 
     def _slices(self, trained: Trained) -> np.ndarray:
         if not isinstance(trained.model, Dtm):
-            return np.zeros(len(self.rows), np.int32)
-        if self._times is None:
-            return np.full(len(self.rows), UNDATED, np.int32)
-        return trained.model.timeline.slices(self._times)
+            return np.zeros(len(self._places), np.int32)
+        if (times := self._times(trained)) is None:
+            return np.full(len(self._places), UNDATED, np.int32)
+        return trained.model.timeline.slices(times)
 
 
 def _static_topics(trained: Trained) -> Doubles:
@@ -196,8 +214,10 @@ def compare(models: Mapping[str, Trained], corpus: Corpus) -> list[Scores]:
 
 
 def held_out_perplexity(trained: Trained, corpus: Corpus) -> tuple[float, float] | None:
-    """The model's and the unigram's, if the corpus has test documents with words."""
-    if trained.kind == "lsa" or not (test := corpus.split.test) or corpus.indptr[test.stop] < 20:
+    """The model's and the unigram's, if the corpus has test documents with words, new to it."""
+    if corpus.stored.indptr[corpus.stored.split.n_test] < 20:
         return None
     yardstick = Yardstick(corpus)
+    if not yardstick.is_held_out_from(trained):
+        return None
     return yardstick.perplexity(trained), cast(float, yardstick.unigram.perplexity)
