@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import mwparserfromhell
 from mwparserfromhell import nodes
 
-from topicmill.corpus.origin import find_files
+from topicmill.corpus.listing import find_files
 from topicmill.sources.formats import plan_dumps
 from topicmill.sources.parts import Documents, Notes
 from topicmill.text.markup import plain_text

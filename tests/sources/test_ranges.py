@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ingest_builders import dump, random_pages, saved
-from topicmill.corpus.origin import find_files
+from topicmill.corpus.listing import find_files
 from topicmill.errors import TopicmillError
 from topicmill.sources import bzip2
 from topicmill.sources.parts import Notes

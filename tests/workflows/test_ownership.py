@@ -170,3 +170,19 @@ def test_an_impossible_dtm_is_refused_before_the_lda(
     monkeypatch.setattr("topicmill.workflows.training.fit", None)
     dump = reference.config.with_name("dump.xml.bz2")
     assert cause in command("run", dump, "-o", tmp_path, *flags, status=1)
+
+
+@pytest.mark.parametrize("ending", ["png", "svg", "pdf"])
+def test_a_plot_replaces_only_a_plot(run_folder, command, tmp_path, ending):
+    (file := tmp_path / f"figure.{ending}").write_text("mine")
+    words = "plot", "topic", run_folder, 0, "-o", file
+    assert "is not a topicmill plot" in command(*words, status=1) and file.read_text() == "mine"
+    command(*words, "--overwrite")
+    command(*words)
+
+
+@pytest.mark.parametrize("name", ["sweep.csv", "sweep.png"])
+def test_a_sweep_keeps_a_users_file(stored_corpus, command, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    assert name in command("sweep", stored_corpus.path, "-k", 2, "-o", tmp_path, status=1)
+    assert os.listdir(tmp_path) == [name]

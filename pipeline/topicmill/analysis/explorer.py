@@ -27,8 +27,8 @@ from topicmill.settings.queries import MIN_COVERAGE, READING
 from topicmill.store import beside
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
-from topicmill.store.manifests import stage_or_self
-from topicmill.store.related import find_corpus
+from topicmill.store.related import find_related
+from topicmill.store.runs import model_in, stage_or_self
 from topicmill.store.shares import Shares, StoredShares
 
 if TYPE_CHECKING:
@@ -59,10 +59,7 @@ def explore(model: Any, corpus: Any = None, *, kind: str = "lda") -> Explorer:
     if isinstance(model, Explorer):
         return model if corpus is None else Explorer(model.trained, model.path, corpus)
     if isinstance(model, str | os.PathLike):
-        given = os.fspath(model)
-        path = stage_or_self(given, kind)
-        if path == given and stage_or_self(given, "lda") != given:
-            raise TopicmillError(f"the run {Location(given)} has no {kind}, which this needs.")
+        path = model_in(os.fspath(model), kind)
         return Explorer(Trained.read(path), Location(path).url, corpus)
     if not hasattr(type(model), "trained_"):
         raise TopicmillError(f"{type(model).__name__} is no model. Give an estimator or a path.")
@@ -211,7 +208,8 @@ class Explorer:
         """The corpus given, or else the model's own if that can be found."""
         corpus, wanted = self._corpus, self.trained.provenance.corpus
         if corpus is None:
-            return find_corpus(self.path, wanted) if self.path else None
+            found = find_related(self.path, wanted) if self.path else None
+            return Corpus(*found) if found else None
         if not isinstance(corpus, Corpus):
             corpus = open_corpus(stage_or_self(os.fspath(corpus), "corpus"))
         self.trained.require_same(Terms(corpus.lexicon, corpus.shape[1]), self.trained.kind.upper())

@@ -29,7 +29,7 @@ def execute(args: argparse.Namespace) -> None:
     from topicmill.models.summary import topic_names
     from topicmill.models.trained import Trained
     from topicmill.store.location import Location
-    from topicmill.store.manifests import stage_or_self
+    from topicmill.store.runs import stage_or_self
 
     stages = ["dtm"] if args.slices else ["lda"] if args.topics or args.distances else _CHAIN
     paths = []

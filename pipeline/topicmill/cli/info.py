@@ -24,7 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     from topicmill.store.corpus import open_corpus
     from topicmill.store.location import Location
-    from topicmill.store.manifests import read_manifest, stage_or_self
+    from topicmill.store.manifests import read_manifest
+    from topicmill.store.runs import stage_or_self
 
     path = stage_or_self(args.path, "corpus")
     description = read_manifest(path)

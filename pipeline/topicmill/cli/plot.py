@@ -30,6 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         command.add_argument(
             "-o", "--output", required=True, metavar="FILE", help="a .png, .svg or .pdf"
         )
+        command.add_argument(
+            "--overwrite", action="store_true", help="replace a file that is not such a plot"
+        )
     of["topic"].add_argument("topic", type=int, metavar="K")
     of["topic"].add_argument("-n", type=positive, default=15, help="words to show")
     of["topic"].add_argument("--time", help="a DTM's topic at this time, or at 'id 123'")
@@ -48,8 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     from topicmill.report.figures import check_image_path, save_figure
 
-    check_image_path(args.output)
-    save_figure(_figure(args), args.output)
+    check_image_path(args.output, overwrite=args.overwrite)
+    save_figure(_figure(args), args.output, overwrite=args.overwrite)
 
 
 def _figure(args: argparse.Namespace) -> Any:

@@ -46,7 +46,7 @@ def execute(args: argparse.Namespace) -> None:
 
 def run_and_print(settings: RunSettings, *, overwrite: bool) -> None:
     from topicmill.cli.topics import print_topics
-    from topicmill.store.manifests import stage_path
+    from topicmill.store.runs import stage_path
     from topicmill.workflows.run import run
 
     run(settings, overwrite=overwrite)

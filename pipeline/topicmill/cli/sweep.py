@@ -26,7 +26,7 @@ def execute(args: argparse.Namespace) -> None:
     from topicmill.runtime.cluster import cluster
     from topicmill.store.corpus import open_corpus
     from topicmill.store.location import Location
-    from topicmill.store.manifests import is_output, stage_or_self, stage_path
+    from topicmill.store.runs import is_output, stage_or_self, stage_path
     from topicmill.workflows.ingestion import ingest_sources
     from topicmill.workflows.sweep import sweep
 

@@ -29,13 +29,13 @@ def execute(args: argparse.Namespace) -> None:
     from topicmill.errors import TopicmillError
     from topicmill.models.summary import topic_names
     from topicmill.models.trained import Trained
-    from topicmill.store.manifests import stage_or_self
+    from topicmill.store.runs import model_in
 
     is_path = args.word or args.topic is not None
     if sum(map(bool, (args.graph, args.time, is_path))) > 1:
         raise TopicmillError("--graph, --time and --topic or --word are different views. Give one.")
     needed = "ctm" if args.graph else "dtm" if args.time or is_path else None
-    trained = Trained.read(path := stage_or_self(args.model, needed or "lda"))
+    trained = Trained.read(path := model_in(args.model, needed or "lda"))
     if needed not in (None, trained.kind):
         raise TopicmillError(f"this view needs a {needed}, and {args.model} is a {trained.kind}.")
     if args.graph:

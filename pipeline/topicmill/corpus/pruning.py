@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topicmill.corpus.origin import find_files
+from topicmill.corpus.listing import find_files
 from topicmill.corpus.reading import Unpruned
 from topicmill.corpus.tasks import run_tasks
 from topicmill.corpus.totals import Terms, keys_of, merge_terms

@@ -53,20 +53,21 @@ def stored_lineage(path: str, manifest: dict[str, Any]) -> Lineage:
     """The first release recorded none, so its models' are traced through what lies around them."""
     if "lineage" in manifest:
         return Lineage(**manifest["lineage"])
-    from topicmill.store.related import find_corpus, find_model
+    from topicmill.store.corpus import Corpus
+    from topicmill.store.related import find_related
 
     origin, recipe = manifest["trained_on"], manifest["recipe"]
     own = Lineage(origin["test"] > 0)
     with suppress(Exception):  # a model opens even if its folder or its corpus cannot be read
-        if corpus := find_corpus(path, origin["corpus"]):
-            own = Lineage.of(corpus, origin["test"])
+        if found := find_related(path, origin["corpus"]):
+            own = Lineage.of(Corpus(*found), origin["test"])
     if recipe.get("previous model") and own.by != "id":  # rows changed sides between editions
         return Lineage()
     start = recipe.get("starting model", origin["started_from"])  # none, if it made its own
     if start is None:
         return own
     with suppress(Exception):
-        found = find_model(path, start)
+        found = find_related(path, start)
         if found and found[1]["trained_on"]["corpus"] == origin["corpus"]:
             return own.after(stored_lineage(*found))
     return Lineage()

@@ -10,7 +10,8 @@ from topicmill.report.export_matrix import write_matrix
 from topicmill.report.tables import write_table
 from topicmill.settings.queries import EXPORTED_WORDS, EXPORTS
 from topicmill.store.corpus import Corpus, open_corpus
-from topicmill.store.manifests import PathLike, read_manifest, stage_or_self
+from topicmill.store.manifests import PathLike, read_manifest
+from topicmill.store.runs import stage_or_self
 from topicmill.store.single_files import ending_of, writing
 
 _KINDS = {"paths": "dtm", "prevalence": "dtm", "graph": "ctm"}

@@ -10,12 +10,19 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from topicmill.errors import TopicmillError
+from topicmill.store.location import Location
 from topicmill.store.manifests import PathLike
 from topicmill.store.single_files import ending_of, writing
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31"
-_ENDINGS = ".png", ".svg", ".pdf"
+_MARK = "Drawn by topicmill"
+# Each format's metadata. With no date, the same plot is the same bytes.
+_ENDINGS: dict[str, dict[str, str | None]] = {
+    ".png": {"Software": _MARK},
+    ".svg": {"Creator": _MARK, "Date": None},
+    ".pdf": {"Creator": _MARK, "CreationDate": None},
+}
 _FONT = "DejaVu Sans"
 
 
@@ -48,17 +55,25 @@ def finished(figure: Figure) -> Figure:
     return figure
 
 
-def check_image_path(path: PathLike) -> None:
+def check_image_path(path: PathLike, *, overwrite: bool = False) -> None:
     if ending_of(path) not in _ENDINGS:
         raise TopicmillError(f"a plot's file must end in one of {', '.join(_ENDINGS)}.")
+    place = Location(path)
+    if (
+        not overwrite
+        and place.fs.isfile(place.path)
+        and _MARK.encode() not in (place.read() or b"")
+    ):
+        raise TopicmillError(
+            f"{place} exists and is not a topicmill plot. Pass --overwrite, or name another file."
+        )
 
 
-def save_figure(figure: Figure, path: PathLike) -> None:
-    """Write a PNG, SVG or PDF, by its ending, at a path or an fsspec URL."""
-    check_image_path(path)
-    undated = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}.get(ending_of(path))
+def save_figure(figure: Figure, path: PathLike, *, overwrite: bool = False) -> None:
+    """Write a PNG, SVG or PDF, by its ending. Without `overwrite` it replaces only such a plot."""
+    check_image_path(path, overwrite=overwrite)
     with writing(path) as local, rc_context({"svg.hashsalt": "topicmill"}):
-        finished(figure).savefig(local, dpi=150, metadata=undated)
+        finished(figure).savefig(local, dpi=150, metadata=_ENDINGS[ending_of(path)])
 
 
 def _families(text: str) -> list[str]:

@@ -17,7 +17,8 @@ from topicmill.analysis.explorer import Explorer, explore
 from topicmill.errors import TopicmillError
 from topicmill.report import page_facts, page_topics
 from topicmill.store.location import Location
-from topicmill.store.manifests import PathLike, digest, read_manifest, stage_or_self, stage_path
+from topicmill.store.manifests import PathLike, digest, read_manifest
+from topicmill.store.runs import stage_or_self, stage_path
 from topicmill.store.single_files import ending_of, writing
 
 _ASSETS = files("topicmill.report") / "assets"

@@ -23,7 +23,7 @@ from topicmill.report.figures import save_figure as save
 from topicmill.report.layout import arc, correlation_places
 from topicmill.report.word_rates import word_rates
 from topicmill.store.corpus import Corpus, open_corpus
-from topicmill.store.manifests import stage_or_self
+from topicmill.store.runs import stage_or_self
 
 __all__ = ["document", "frequencies", "graph", "prevalence", "save", "space", "topic", "words"]
 

@@ -13,7 +13,7 @@ from topicmill.errors import TopicmillError
 from topicmill.settings.ingest import IngestSettings
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
-from topicmill.store.manifests import stage_or_self
+from topicmill.store.runs import stage_or_self
 from topicmill.text.alphabet import normalise_words
 from topicmill.text.vectorizer import Vectorizer
 from topicmill_kernels.lanes import Doubles

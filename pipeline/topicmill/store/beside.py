@@ -7,7 +7,7 @@ from pathlib import Path
 
 from topicmill.errors import TopicmillError
 from topicmill.store.location import Location
-from topicmill.store.manifests import FORMAT_VERSION, neighbours  # noqa: F401
+from topicmill.store.manifests import FORMAT_VERSION
 from topicmill.store.single_files import writing
 
 NAMES = "topic-names.json"

@@ -6,7 +6,7 @@ import re
 from topicmill.errors import TopicmillError
 from topicmill.store.location import Location
 
-_LEXICON = r"lexicon(/(forms|keys|stop_words|phrases))?|terms(/(documents|tokens))?"
+_LEXICON = r"lexicon(/(forms|keys|stop_words|phrases))?|terms(/(documents|tokens|names))?"
 _COLUMNS = r"id|title|parent|revision|timestamp|excerpt|position|tokens|time|column-\d+"
 _UNPRUNED = (
     r"unpruned(/(census(/(document|tokens|is_repeat|time))?"
@@ -16,7 +16,8 @@ _UNPRUNED = (
 # The Zarr groups and arrays of each kind.
 _NODES = {
     "corpus": (
-        rf"X(/(data|indices|indptr))?|documents(/({_COLUMNS}))?|{_LEXICON}|(scratch/)?{_UNPRUNED}"
+        rf"X(/(data|indices|indptr))?|documents(/({_COLUMNS}))?|{_LEXICON}"
+        rf"|held_out(/test_keys)?|(scratch/)?{_UNPRUNED}"
     ),
     "model": rf"parameters(/\w+)?|{_LEXICON}",
     "checkpoint": r"\w+",

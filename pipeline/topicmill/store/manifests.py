@@ -3,17 +3,16 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from topicmill.errors import TopicmillError
-from topicmill.store.location import CURRENT, Location, pointed_at
+from topicmill.store.location import Location
 
 FORMAT_VERSION = 1
 ROOT = "zarr.json"
 KEY = "topicmill"
-MODELS = ("lda", "ctm", "dtm")  # the stages of a run that follow its corpus
 
 PathLike = str | os.PathLike[str]
 Manifest = dict[str, Any]
@@ -82,60 +81,3 @@ class Watch:
             if (find_manifest(place) or {}).get(self._by) != self._identity:
                 raise TopicmillError(f"{place} was replaced while it was in use. Open it again.")
             self._seen = now
-
-
-def stage_path(folder: str, stage: str) -> str:
-    """Where a run keeps a stage's output."""
-    return f"{folder.rstrip('/')}/{stage}.zarr"
-
-
-def stage_or_self(path: str, stage: str) -> str:
-    """That stage, if `path` is the folder of a run or of its releases; or else `path`."""
-    folder = path.rstrip("/")
-    if not folder.startswith(("http://", "https://")) and pointed_at(f"{folder}/"):
-        folder += f"/{CURRENT}"
-    if not is_output(found := stage_path(folder, stage)):
-        return path
-    if cause := why_stale(found):
-        raise TopicmillError(
-            f"the {stage} in {Location(path)} is stale: {cause}.\n"
-            f"Run again with --overwrite, or name {Location(found)} to use it all the same."
-        )
-    return found
-
-
-def why_stale(path: str) -> str | None:
-    """Why a run's model no longer belongs to it: what it was made from has been replaced."""
-    place = Location(path)
-    model = find_manifest(place) or {}
-    if place.path.rpartition("/")[2].removesuffix(".zarr") not in MODELS or "model" not in model:
-        return None
-    inputs = {"corpus": model["trained_on"]["corpus"], "lda": model["recipe"].get("starting model")}
-    for stage, fingerprint in inputs.items():
-        if fingerprint is None or (other := place.beside(f"{stage}.zarr")).url == place.url:
-            continue
-        is_replaced = (find_manifest(other) or {}).get("fingerprint") not in (None, fingerprint)
-        if is_replaced and all(m.get("fingerprint") != fingerprint for _, m in neighbours(path)):
-            return f"the {stage} that it was made from has been replaced"
-    return None
-
-
-def neighbours(path: str) -> Iterator[tuple[str, Manifest]]:
-    """The finished outputs in the folder that holds `path`, and then where its corpus was."""
-    place = Location(path)
-    folder = Location(f"{place.url.rpartition('/')[0]}/")
-    members = sorted(folder.fs.ls(folder.path, detail=True), key=lambda info: info["name"])
-    others = [
-        (folder / member["name"].rstrip("/").rpartition("/")[2]).url
-        for member in members
-        if member["type"] == "directory" or member.get("islink")
-    ]
-    if place.is_local and (relative := (find_manifest(place) or {}).get("corpus_path")):
-        others.append(os.path.normpath(os.path.join(place.path, relative)))
-    for other in others:
-        with suppress(TopicmillError, OSError):
-            yield other, read_manifest(other)
-
-
-def is_output(path: str) -> bool:
-    return (Location(path) / ROOT).exists()

@@ -13,7 +13,9 @@ from topicmill.store.arrays import is_sound, open_group
 from topicmill.store.corpus_unpruned import UNPRUNED, Census, Shard, TermTotals, has_unpruned
 from topicmill.store.layout import own_files
 from topicmill.store.location import Location
-from topicmill.store.manifests import ROOT, Manifest, find_manifest, why_stale
+from topicmill.store.manifests import ROOT, Manifest, find_manifest
+from topicmill.store.runs import why_stale
+from topicmill.store.split import TEST_KEYS
 
 _LEXICON = "lexicon", "lexicon/forms", "lexicon/stop_words", "lexicon/phrases", "terms/documents"
 _DEEPEST = 3  # OUTPUT/releases/NAME/corpus.zarr
@@ -99,6 +101,10 @@ def _expected(manifest: Manifest, place: Location) -> Iterator[str]:
         if _attributes(place / "lexicon").get("stem"):
             yield "lexicon/keys"
     yield from (f"parameters/{name}" for name in manifest.get("parameters", ()))
+    if manifest.get("has_feature_names"):
+        yield "terms/names"
+    if "held_out" in manifest:
+        yield TEST_KEYS
     if manifest["kind"] == "corpus":
         yield from ("X", "X/data", "X/indices", "X/indptr", "terms/tokens")
         yield from (f"documents/{column['array']}" for column in manifest["columns"])

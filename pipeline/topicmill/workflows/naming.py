@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from topicmill.analysis.explorer import explore
 from topicmill.models.names import carry_names, own_names, report_left
 from topicmill.store.location import Location
-from topicmill.store.manifests import MODELS, Manifest, find_manifest, stage_path
+from topicmill.store.manifests import Manifest, find_manifest
+from topicmill.store.runs import MODELS, stage_path
 from topicmill.workflows.reporting import refresh_report
 
 

@@ -12,8 +12,9 @@ from topicmill.sources.wikimedia import Dump
 from topicmill.store.corpus import Corpus
 from topicmill.store.location import Location
 from topicmill.store.locks import sole_writer
-from topicmill.store.manifests import find_manifest, is_output, stage_path
+from topicmill.store.manifests import find_manifest
 from topicmill.store.releases import WHOLE, Release, Releases
+from topicmill.store.runs import is_output, stage_path
 from topicmill.workflows.fetching import Downloads
 
 

@@ -12,8 +12,9 @@ from topicmill.runtime.workers import current_workers
 from topicmill.settings.run import RunSettings
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
-from topicmill.store.manifests import MODELS, find_manifest, read_manifest, stage_path
+from topicmill.store.manifests import find_manifest, read_manifest
 from topicmill.store.releases import CHANGES, Release, Releases
+from topicmill.store.runs import MODELS, stage_path
 from topicmill.workflows.ingestion import ingest_sources
 from topicmill.workflows.reporting import finish_run
 from topicmill.workflows.run import chain_of

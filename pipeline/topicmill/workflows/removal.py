@@ -9,9 +9,9 @@ from topicmill.runtime.progress import log
 from topicmill.store import corpus, shares, word_index
 from topicmill.store.beside import NAMES, companion
 from topicmill.store.location import Location
-from topicmill.store.manifests import MODELS, stage_path
 from topicmill.store.output import remove_output
 from topicmill.store.releases import RECORDS, Release, Releases
+from topicmill.store.runs import MODELS, stage_path
 
 
 def outputs_of(folder: str, stage: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from topicmill.runtime.progress import log
 from topicmill.settings.compute import ComputeSettings
 from topicmill.store.beside import folder_of
 from topicmill.store.location import Location
-from topicmill.store.manifests import stage_path
+from topicmill.store.runs import stage_path
 from topicmill.workflows.querying import query_workers
 
 

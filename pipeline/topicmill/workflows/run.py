@@ -13,8 +13,8 @@ from topicmill.store.corpus import KIND as CORPUS
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location, pointed_at
 from topicmill.store.locks import sole_writer
-from topicmill.store.manifests import MODELS, is_output, stage_path, why_stale
 from topicmill.store.output import differences, finished_recipe, require_replaceable
+from topicmill.store.runs import MODELS, is_output, stage_path, why_stale
 from topicmill.store.word_index import KIND as INDEX
 from topicmill.workflows.compiling import compiling_meanwhile
 from topicmill.workflows.ingestion import files_of, ingest_sources

@@ -7,9 +7,10 @@ from topicmill.report.page import default_path, has_current_report, recipe_of
 from topicmill.store.beside import companion
 from topicmill.store.journal import Journal
 from topicmill.store.location import Location
-from topicmill.store.manifests import MODELS, find_manifest, stage_path, why_stale
+from topicmill.store.manifests import find_manifest
 from topicmill.store.output import successor_of
 from topicmill.store.releases import Releases
+from topicmill.store.runs import MODELS, stage_path, why_stale
 
 
 @dataclass(frozen=True)

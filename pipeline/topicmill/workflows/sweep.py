@@ -1,7 +1,7 @@
 """Kinds by K by seeds: each model is one Dask task, stored, so that a sweep can resume."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import partial
 from itertools import product
 from typing import cast
@@ -22,7 +22,7 @@ from topicmill.settings.evaluation import SweepSettings
 from topicmill.settings.models import KINDS
 from topicmill.store.corpus import Corpus
 from topicmill.store.location import Location
-from topicmill.store.manifests import stage_path
+from topicmill.store.runs import stage_path
 from topicmill.store.split import FEWEST_TO_HOLD_OUT
 from topicmill.workflows.training import Training, train_one
 from topicmill_kernels.lanes import Doubles
@@ -52,6 +52,7 @@ def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bo
         )
     if "dtm" in settings.kind and corpus.time_kind is None:
         raise TopicmillError(f"{corpus} has no times for a dtm. Ingest it with --time.")
+    _require_room(Location(folder))
     folder, workers, yardstick = (
         Location(folder).url,
         current_workers(),
@@ -87,8 +88,17 @@ def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bo
     rows = [asdict(row) for row in table]
     columns = {name: [row[name] for row in rows] for name in rows[0] if name != "halves"}
     write_table([columns], f"{folder}/sweep.csv", overwrite=True)
-    save_figure(sweep_plot(table, best), f"{folder}/sweep.png")
+    save_figure(sweep_plot(table, best), f"{folder}/sweep.png", overwrite=True)
     return Sweep(table, best, has_levelled(curve, unigram))
+
+
+def _require_room(folder: Location) -> None:
+    """A sweep's table is known by its header, and its plot by that table."""
+    header = ",".join(field.name for field in fields(Scores)[:4]).encode()
+    is_ours = header in ((folder / "sweep.csv").read() or b"")[: len(header) + 10]
+    for place in folder / "sweep.csv", folder / "sweep.png":
+        if place.exists() and not is_ours:
+            raise TopicmillError(f"{place} is not a sweep's. Move it, or choose another output.")
 
 
 def _name(point: Point) -> str:

@@ -70,6 +70,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Store the model at a path or an fsspec URL, for `open_model` and the command line."""
+        from topicmill.models.names import carry_names
         from topicmill.store.output import drafting, is_finished
 
         check_is_fitted(self)
@@ -77,6 +78,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if not is_finished(path, KIND, recipe, overwrite=overwrite):
             with drafting(path, KIND, recipe) as draft:
                 self.trained_.write(draft)
+                carry_names(os.fspath(path), self.trained_, os.fspath(path))
         self._stored(path)
 
     @property
