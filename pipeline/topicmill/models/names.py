@@ -41,7 +41,7 @@ def carry_names(
 def report_left(names: Mapping[int, str], model: str) -> None:
     if left := [f'{topic} "{name}"' for topic, name in names.items() if name]:
         log.warning(
-            "no topic plainly matches these of %s, so their names are not carried over: %s",
+            "these names of topics in %s are not carried over: %s",
             Location(model),
             ", ".join(left),
         )

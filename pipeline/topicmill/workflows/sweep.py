@@ -94,8 +94,8 @@ def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bo
 
 def _require_room(folder: Location) -> None:
     """A sweep's table is known by its header, and its plot by that table."""
-    header = ",".join(field.name for field in fields(Scores)[:4]).encode()
-    is_ours = header in ((folder / "sweep.csv").read() or b"")[: len(header) + 10]
+    header = ",".join(f'"{field.name}"' for field in fields(Scores)[:4]).encode()
+    is_ours = ((folder / "sweep.csv").read() or b"").startswith(header)
     for place in folder / "sweep.csv", folder / "sweep.png":
         if place.exists() and not is_ours:
             raise TopicmillError(f"{place} is not a sweep's. Move it, or choose another output.")

@@ -70,7 +70,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Store the model at a path or an fsspec URL, for `open_model` and the command line."""
-        from topicmill.models.names import carry_names
+        from topicmill.models.names import own_names, report_left
         from topicmill.store.output import drafting, is_finished
 
         check_is_fitted(self)
@@ -78,7 +78,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if not is_finished(path, KIND, recipe, overwrite=overwrite):
             with drafting(path, KIND, recipe) as draft:
                 self.trained_.write(draft)
-                carry_names(os.fspath(path), self.trained_, os.fspath(path))
+                report_left(own_names(os.fspath(path)), os.fspath(path))
         self._stored(path)
 
     @property
