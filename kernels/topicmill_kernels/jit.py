@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,6 +18,7 @@ _njit: Any = numba.njit
 _PACKAGE = Path(__file__).parent
 _SIBLING_IMPORT = re.compile(rb"^from topicmill_kernels\.(\w+) import", re.MULTILINE)
 _LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+_UNDER_TEST = f"{__package__}.self_test", f"{__package__}.lanes"
 _CACHE_ROOT = Path(
     os.environ.get("NUMBA_CACHE_DIR")
     or Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "topicmill")
@@ -64,6 +66,23 @@ def lean_helper(function: Function, **options: Any) -> Function:
 def lean_inline(function: Function) -> Function:
     """A lean helper for inner loops, which is always inlined."""
     return lean_helper(function, forceinline=True)
+
+
+class _SelfTestFirst(event.Listener):
+    """Only a kernel that is not in the cache is compiled, so later runs never come here."""
+
+    def on_start(self, compiling: Any) -> None:
+        module = compiling.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith(f"{__package__}.") and module not in _UNDER_TEST:
+            from topicmill_kernels.self_test import require_sound_compiler
+
+            require_sound_compiler()
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _SelfTestFirst())
 
 
 @functools.cache

@@ -251,19 +251,38 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def store_some(_: Any, array: Any, index: Any, wholes: Any, wanted: Any) -> Any:
-    """As `store`, with the lanes whose bit is `wanted` put first. Gives their number."""
+    """Store the lanes whose bit is `wanted`, and give their number. Junk may fill the rest."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        mask = builder.bitcast(values[3], ir.VectorType(ir.IntType(1), WIDTH))
-        kind = ir.FunctionType(_INTS, [_INTS, mask.type, _INTS])
-        # In a register, since AMD's instruction that packs straight to memory is far slower.
-        name = f"llvm.experimental.vector.compress.v{WIDTH}i32"
-        pack = cgutils.get_or_insert_function(builder.module, kind, name)
-        address = builder.bitcast(_address(context, builder, signature, values), _INTS.as_pointer())
-        builder.store(builder.call(pack, [values[2], mask, _INTS(None)]), address, align=4)
+        has_avx512 = "+avx512f" in context.codegen().magic_tuple()[2]
+        address = _address(context, builder, signature, values)
+        (_store_compressed if has_avx512 else _store_singly)(builder, address, *values[2:])
         return builder.zext(builder.ctpop(values[3]), ir.IntType(64))
 
     return types.int64(array, index, _wholes, types.uint16), generate
+
+
+def _store_compressed(builder: Any, address: Any, wholes: Any, wanted: Any) -> None:
+    """In a register, since AMD's instruction that packs straight to memory is far slower."""
+    mask = builder.bitcast(wanted, ir.VectorType(ir.IntType(1), WIDTH))
+    kind = ir.FunctionType(_INTS, [_INTS, mask.type, _INTS])
+    name = f"llvm.experimental.vector.compress.v{WIDTH}i32"
+    pack = cgutils.get_or_insert_function(builder.module, kind, name)
+    packed = builder.call(pack, [wholes, mask, _INTS(None)])
+    builder.store(packed, builder.bitcast(address, _INTS.as_pointer()), align=4)
+
+
+def _store_singly(builder: Any, address: Any, wholes: Any, wanted: Any) -> None:
+    """The next lane overwrites one that is not wanted.
+
+    LLVM's own `compress` is no use for narrower vectors: on ARM's SVE, 22.1 drops lanes if the
+    passthru is zero, and can swap two overlapping stores if it is undefined.
+    """
+    bits = builder.zext(wanted, cgutils.intp_t)
+    for lane in range(WIDTH):
+        builder.store(builder.extract_element(wholes, _I32(lane)), address)
+        step = builder.and_(builder.lshr(bits, bits.type(lane)), bits.type(1))
+        address = builder.gep(address, [step])
 
 
 @intrinsic

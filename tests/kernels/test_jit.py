@@ -7,30 +7,31 @@ import sys
 from pathlib import Path
 
 import pytest
+from llvmlite.binding import get_host_cpu_name
 
 import topicmill_kernels
 
 PROGRAM = "from topicmill_kernels.outer import f; print(f(), sum(f.stats.cache_hits.values()))"
+HOST = get_host_cpu_name()
 HEAD = "from topicmill_kernels.jit import inline, kernel\n"
 
 
 @pytest.fixture
 def package(tmp_path):
     folder = tmp_path / "topicmill_kernels"
-    folder.mkdir()
-    for name in ("__init__.py", "jit.py"):
-        shutil.copy(Path(topicmill_kernels.__file__).with_name(name), folder)
+    source = Path(topicmill_kernels.__file__).parent
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("__pycache__"))
     (folder / "inner.py").write_text(HEAD + "@inline\ndef g(): return 1")
     outer = "from topicmill_kernels.inner import g\n@kernel\ndef f(): return g()"
     (folder / "outer.py").write_text(HEAD + outer)
     return folder
 
 
-def answer_and_cache_hits(package, home):
+def answer_and_cache_hits(package, home, program=PROGRAM, **settings):
     env = {k: v for k, v in os.environ.items() if k not in ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
-    command = [sys.executable, "-B", "-c", PROGRAM]
+    command = [sys.executable, "-B", "-c", program]
     return subprocess.check_output(
-        command, cwd=package.parent, env=env | {"HOME": str(home)}
+        command, cwd=package.parent, env=env | {"HOME": str(home)} | settings
     ).split()
 
 
@@ -46,3 +47,12 @@ def test_runs_with_nowhere_to_write(package, tmp_path):
     for blocked in (package / "__pycache__", tmp_path / "home"):
         blocked.touch()
     assert answer_and_cache_hits(package, tmp_path / "home") == [b"1", b"0"]
+
+
+def test_the_self_test_runs_once_for_each_processor(package, tmp_path):
+    program = f"import sys; {PROGRAM}; print('topicmill_kernels.self_test' in sys.modules)"
+    ran = [
+        answer_and_cache_hits(package, tmp_path, program, NUMBA_CPU_NAME=name)[-1]
+        for name in (HOST, HOST, "generic", "generic")
+    ]
+    assert ran == [b"True", b"False"] * 2
