@@ -1,3 +1,4 @@
+import json
 import logging
 import os
 import shutil
@@ -15,6 +16,7 @@ import inject_faults
 import mock_mirror
 import planted
 import planted_dumps
+import seaweed
 import small_run
 import topicmill
 from topicmill.cli import main
@@ -131,6 +133,23 @@ def bucket(_s3_server):
     url = f"s3://bucket-{uuid.uuid4().hex}"
     fsspec.filesystem("s3").mkdir(url)
     return url
+
+
+@pytest.fixture(scope="module")
+def _real_s3_server(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("SeaweedFS is not installed")
+    with seaweed.serving(tmp_path_factory.mktemp("seaweed")) as options:
+        yield options
+
+
+@pytest.fixture
+def real_bucket(_real_s3_server, monkeypatch):
+    """On SeaweedFS, which takes moto's place for this process and its children."""
+    monkeypatch.setitem(fsspec.config.conf, "s3", _real_s3_server)
+    monkeypatch.setenv("FSSPEC_S3", json.dumps(_real_s3_server))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    return f"s3://{seaweed.BUCKET}/{uuid.uuid4().hex}"
 
 
 @pytest.fixture(params=["disk", "s3"])

@@ -1,10 +1,12 @@
 """One writer to an output. A dead writer's lock frees itself."""
 
-import errno
+import hashlib
 import json
 import logging
 import os
 import socket
+import sys
+import tempfile
 import threading
 import time
 import uuid
@@ -16,6 +18,7 @@ import psutil
 
 from topicmill.errors import Interrupted, TopicmillError
 from topicmill.store.location import Location
+from topicmill.store.versioned import Version, versioned
 
 RENEWAL_SECONDS, EXPIRY_SECONDS = 5.0, 60.0
 
@@ -26,8 +29,37 @@ log = logging.getLogger("topicmill")
 def sole_writer(place: Location) -> Iterator[Callable[[], None]]:
     """Refuse a second writer. Yields a check, for just before a result is published."""
     lock = place.beside(".{}.lock")
-    with (_file_lock if place.is_local else _leased)(place, lock) as confirm:
+    with (_file_lock if _takes_file_lock(place, lock) else _leased)(place, lock) as confirm:
         yield confirm
+
+
+def _takes_file_lock(place: Location, lock: Location) -> bool:
+    """Machines that share a disk may differ in having flock, and each heeds the other's kind."""
+    if not place.is_local or os.path.isdir(lock.path):
+        return False
+    os.makedirs(folder := os.path.dirname(lock.path), exist_ok=True)
+    if _has_flock(folder):
+        return True
+    if os.path.isfile(lock.path):
+        raise TopicmillError(
+            f"another process may be writing {place}, and without flock this machine cannot tell.\n"
+            f"Let it finish, or if there is none, delete {lock}."
+        )
+    return False
+
+
+def _has_flock(folder: str) -> bool:
+    """Lustre may be mounted without it, and NFS may have no lock service."""
+    if sys.platform == "win32":  # locket uses its own locks
+        return True
+    import fcntl
+
+    with tempfile.TemporaryFile(dir=folder, prefix=".") as trial:
+        try:
+            fcntl.flock(trial, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
 
 
 def _taken(place: Location) -> TopicmillError:
@@ -37,7 +69,6 @@ def _taken(place: Location) -> TopicmillError:
 @contextmanager
 def _file_lock(place: Location, lock: Location) -> Iterator[Callable[[], None]]:
     """The system frees it when its holder dies."""
-    os.makedirs(os.path.dirname(lock.path), exist_ok=True)
     held = locket.lock_file(lock.path, timeout=0)
     with open(lock.path, "ab") as file:
         try:
@@ -68,80 +99,63 @@ def _leased(place: Location, lock: Location) -> Iterator[Callable[[], None]]:
     keeper = threading.Thread(target=keep, daemon=True)
     keeper.start()
     try:
+        lease.renew()  # storage that cannot do this is refused before the work, not after it
         yield lease.renew
     finally:
         released.set()
         keeper.join()
         with suppress(Exception):  # it expires anyway
-            lease.renew()
-            lock.fs.rm_file(lock.path)
+            lease.release()
 
 
 class _Lease:
-    """An object that its holder rewrites. One that stays the same for long is a dead writer's.
+    """A record that its holder rewrites. One that stays the same for long is a dead writer's.
 
     Others watch it on their own clock, so machines need not agree on the time.
     """
 
     def __init__(self, place: Location, lock: Location) -> None:
-        self._place, self._lock, self._turn = place, lock, threading.Lock()
+        self._place, self._record, self._turn = place, versioned(lock), threading.Lock()
         self._holder = {"machine": _machine(), "pid": os.getpid(), "token": uuid.uuid4().hex}
 
     def acquire(self) -> None:
-        while not self._write(None):
-            if (found := self._read()) is None:
-                continue
-            holder, version = found
-            if holder.get("machine") != _machine() or _is_alive(holder["pid"]):
-                self._await_expiry(found)
-            if self._write(version):
+        while True:
+            if found := self._record.read():
+                holder = json.loads(found.content)
+                if holder.get("machine") != _machine() or _is_alive(holder["pid"]):
+                    self._await_expiry(found)
+            if self._write(found):
                 return
 
     def renew(self) -> None:
         with self._turn:
-            holder, version = self._read() or ({}, "")
-            if holder.get("token") != self._holder["token"] or not self._write(version):
+            found = self._record.read()
+            is_ours = found and json.loads(found.content).get("token") == self._holder["token"]
+            if not (is_ours and self._write(found)):
                 raise Interrupted(f"another process has taken over {self._place}. Let it finish.")
 
-    def _await_expiry(self, found: tuple[dict, str]) -> None:
+    def release(self) -> None:
+        self.renew()  # so that nobody can take it over before it is gone
+        self._record.remove()
+
+    def _await_expiry(self, found: Version) -> None:
         log.info("%s is locked: waiting to see whether its writer is alive", self._place)
         expiry = time.monotonic() + EXPIRY_SECONDS
-        while time.monotonic() < expiry and (now := self._read()):
+        while time.monotonic() < expiry and (now := self._record.read()):
             if now != found:
                 raise _taken(self._place)
             time.sleep(RENEWAL_SECONDS / 5)
 
-    def _read(self) -> tuple[dict, str] | None:
-        fs, path = self._lock.fs, self._lock.path
-        try:
-            version = fs.info(path).get("ETag", "")
-            return json.loads(fs.cat_file(path)), version
-        except FileNotFoundError:
-            return None
-
-    def _write(self, over: str | None) -> bool:
-        """Create it, or replace the version `over`. False if another writer came first."""
-        content = json.dumps(self._holder | {"renewal": uuid.uuid4().hex}).encode()
-        condition = {"mode": "create"} if over is None else {}
-        if over and "s3" in self._lock.fs.protocol:
-            condition = {"IfMatch": over}
-        try:
-            self._lock.fs.pipe_file(self._lock.path, content, **condition)
-        except FileExistsError:
-            return False
-        except OSError as error:  # as s3fs reports a failed IfMatch
-            if over is None or not (
-                error.errno == errno.EINVAL or type(error) is FileNotFoundError
-            ):
-                raise
-            return False
-        return True
+    def _write(self, over: Version | None) -> bool:
+        content = json.dumps(self._holder | {"renewal": uuid.uuid4().hex})
+        return self._record.write(content.encode(), over)
 
 
 def _machine() -> str:
-    """Processes that agree on this can see each other's ids."""
+    """Processes that agree on this can see each other's ids. Hashed, to fit in a file's name."""
     namespace = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
-    return f"{socket.gethostname()} {psutil.boot_time():.0f} {namespace}"
+    machine = f"{socket.gethostname()} {psutil.boot_time():.0f} {namespace}"
+    return hashlib.sha256(machine.encode()).hexdigest()[:32]
 
 
 def _is_alive(pid: int) -> bool:
