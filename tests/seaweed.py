@@ -66,7 +66,7 @@ def _make_bucket(url, server, log):
     from botocore.exceptions import BotoCoreError, ClientError
     from botocore.session import Session
 
-    config, deadline = Config(retries={"max_attempts": 0}), time.monotonic() + 120
+    config, deadline = Config(retries={"max_attempts": 0}, proxies={}), time.monotonic() + 120
     client = Session().create_client(
         "s3", "us-east-1", endpoint_url=url, config=config,
         aws_access_key_id=KEY, aws_secret_access_key=SECRET,
