@@ -11,6 +11,8 @@ from topicmill.settings.releases import FetchSettings
 from topicmill.sources import mirror as client
 from topicmill.sources.wikimedia import newest_dump
 from topicmill.store.location import Location
+from topicmill.workflows.fetching import Downloads
+from topicmill.workflows.ingestion import files_of
 
 PART = random.Random(0).randbytes(400_000)
 
@@ -94,6 +96,97 @@ def test_a_wrong_checksum_leaves_no_file(mirror, add, fetch, tmp_path):
     mirror.files[path] = PART[::-1]
     assert "does not match its listed" in fetch(status=1)
     assert not list(tmp_path.rglob("*.bz2*"))
+
+
+def test_a_missing_contact_is_pointed_out_once(mirror, fetch, caplog):
+    mirror.add_export("simplewiki", "2026-01-01", [PART])
+    fetch()
+    assert caplog.text.count("--contact") == 1
+    fetch("--contact", "me@example.org")
+    assert caplog.text.count("--contact") == 1
+
+
+@pytest.mark.parametrize("refused", ["listing", "file"])
+def test_a_403_names_the_contact(mirror, fetch, refused):
+    [path] = mirror.add_legacy("simplewiki", "2026-01-01", [PART])
+    mirror.faults[path if refused == "file" else "/simplewiki/"] = [403]
+    assert "--contact" in fetch(status=1).partition("status 403")[2]
+
+
+def test_a_dump_of_a_given_date(mirror, fetch):
+    mirror.add_export("simplewiki", "2026-01-01", [b"january"])
+    mirror.add_export("simplewiki", "2026-02-01", [b"february"])
+    assert fetch("--dump", "2026-01-01") == [b"january"]
+    assert "no dump of simplewiki of 2026-03-01" in fetch("--dump", "2026-03-01", status=1)
+    assert "not a date" in fetch("--dump", "March", status=1)
+
+
+def cut_off(mirror, fetch, path):
+    mirror.faults[path] = ["drop", *[503] * (client.ATTEMPTS - 1)]
+    assert "status 503" in fetch(status=1)
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_an_export_is_not_swapped_for_the_legacy_dump_of_its_day(mirror, fetch, is_finished):
+    [path] = mirror.add_export("simplewiki", "2026-01-01", [PART])
+    if is_finished:
+        fetch()
+        mirror.reset()
+    else:
+        cut_off(mirror, fetch, path)
+    mirror.add_legacy("simplewiki", "2026-01-01", [b"legacy"])
+    assert fetch() == [PART]
+
+
+def test_a_dropped_export_gives_way_to_the_legacy_dump_with_no_orphan(mirror, fetch, tmp_path):
+    cut_off(mirror, fetch, mirror.add_export("simplewiki", "2026-01-01", [b"whole", PART])[1])
+    mirror.reset()
+    [path] = mirror.add_legacy("simplewiki", "2026-01-01", [b"legacy"])
+    assert fetch() == [b"legacy"]
+    assert [file.name for file in tmp_path.rglob("*.bz2*")] == [path.rpartition("/")[2]]
+
+
+@pytest.mark.parametrize("listing_stays", [False, True])
+def test_a_run_passes_over_a_half_fetched_dump_that_was_dropped(
+    mirror, add, fetch, tmp_path, caplog, listing_stays
+):
+    def taken():
+        paths = files_of(["wikimedia:simplewiki"], FetchSettings(), tmp_path / "out", newest=False)
+        return [Location(path).read() for path in paths]
+
+    def begin_and_drop(date):
+        [path] = add("simplewiki", date, [PART])
+        cut_off(mirror, fetch, path)
+        mirror.files.pop(path) if listing_stays else mirror.reset()
+
+    begin_and_drop("2026-01-01")
+    add("simplewiki", "2026-02-01", [b"february"])
+    assert taken() == [b"february"] and "no longer has" in caplog.text
+    begin_and_drop("2026-03-01")
+    add("simplewiki", "2026-04-01", [b"april"])
+    assert taken() == [b"february"]  # which the run has begun on
+
+
+@pytest.mark.parametrize("name", ["{}", "{}.partial", "{}/notes.txt", "dump.json"])
+def test_a_file_that_we_did_not_download_is_not_replaced(mirror, add, fetch, tmp_path, name):
+    [path] = add("simplewiki", "2026-01-01", [PART])
+    mine = tmp_path / "out/dumps/simplewiki-2026-01-01" / name.format(path.rpartition("/")[2])
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    message = fetch(status=1)
+    assert "topicmill did not download it" in message or "not topicmill's" in message
+    assert mine.read_text() == "mine" and not gets(mirror, path)
+
+
+def test_old_dumps_go_and_what_is_kept_with_them_stays(mirror, fetch, tmp_path):
+    for month in "123":
+        mirror.add_export("simplewiki", f"2026-0{month}-01", [PART])
+        fetch()
+    (tmp_path / "out/dumps/simplewiki-2026-01-01/notes.txt").write_text("mine")
+    downloads = Downloads("simplewiki", FetchSettings(), tmp_path / "out")
+    downloads.remove_all_before(downloads.chosen(newest=False))
+    assert downloads.folder.names() == ["simplewiki-2026-01-01", "simplewiki-2026-03-01"]
+    assert (downloads.folder / "simplewiki-2026-01-01").names() == ["notes.txt"]
 
 
 @pytest.mark.parametrize("prefix", ["../", "../../../", "/", "a/../../"])

@@ -2,6 +2,8 @@
 
 import os
 import re
+from datetime import date
+from typing import Any
 
 from pydantic import Field, field_validator
 
@@ -23,8 +25,9 @@ class FetchSettings(Settings):
         description=f"where to find a wiki's dumps (default: $TOPICMILL_MIRROR, or {_WIKIMEDIA})",
     )
     contact: str | None = Field(
-        None, pattern=r"^[ -~]+$", description="your address, for the User-Agent, as Wikimedia asks"
+        None, pattern=r"^[ -~]+$", description="your email or URL, which Wikimedia asks of everyone"
     )
+    dump: str | None = Field(None, description="its date, as YYYY-MM-DD (default: the newest)")
     downloads: str | None = Field(None, description="where dumps are kept (default: OUTPUT/dumps)")
 
     @field_validator("mirror")
@@ -33,6 +36,14 @@ class FetchSettings(Settings):
         if not re.match(r"https?://[^/\s]", url):
             raise ValueError("it must start with https:// or http://.")
         return url.rstrip("/")
+
+    @field_validator("dump", mode="before")
+    @classmethod
+    def _is_date(cls, day: Any) -> str | None:
+        try:  # TOML has dates of its own
+            return None if day is None else date.fromisoformat(str(day)).isoformat()
+        except ValueError:
+            raise ValueError(f"{day!r} is not a date such as 2026-03-01.") from None
 
 
 class RefreshSettings(Settings):

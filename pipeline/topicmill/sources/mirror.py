@@ -22,6 +22,11 @@ CONNECTIONS = 2  # Wikimedia's limit
 ATTEMPTS, FIRST_WAIT, LONGEST_WAIT = 8, 1.0, 900.0
 _TIMEOUT_SECONDS, _LONGEST_LISTING, _PIECE = 60, 64 << 20, 1 << 16
 _PASSING = (408, 429, 500, 502, 503, 504)
+GIVE_CONTACT = "Give your email or URL with --contact, or as contact in the config's [fetch]."
+_WAYS_OUT = {
+    403: f"Wikimedia may block a User-Agent that has no working contact.\n{GIVE_CONTACT}",
+    404: "It may have dropped this dump.\nTry again later, or choose another --mirror or --dump.",
+}
 
 Result = TypeVar("Result")
 log = logging.getLogger("topicmill")
@@ -68,6 +73,13 @@ class Mirror:
                     if len(content) > _LONGEST_LISTING:
                         raise TopicmillError(f"{self}/{path} is too long to be a listing.")
                 return content.decode(errors="replace") if response.ok else None
+
+        return self._persist(path, attempt)
+
+    def has(self, path: str) -> bool:
+        def attempt() -> bool:
+            with self._request("HEAD", path, (200, 404)) as response:
+                return response.ok
 
         return self._persist(path, attempt)
 
@@ -135,11 +147,9 @@ class Mirror:
             ) as response:
                 if response.status_code in _PASSING:
                     raise _Setback(f"status {response.status_code}", _retry_after(response))
-                if response.status_code not in statuses:
-                    raise TopicmillError(
-                        f"{self}/{path} answers with status {response.status_code}. "
-                        "Check the mirror, or choose another with --mirror."
-                    )
+                if (status := response.status_code) not in statuses:
+                    way_out = _WAYS_OUT.get(status, "Check it, or choose another --mirror.")
+                    raise TopicmillError(f"{self}/{path} answers with status {status}. {way_out}")
                 yield response
         except requests.RequestException as error:  # whose text may quote credentials
             raise _Setback(type(error).__name__) from None

@@ -49,7 +49,7 @@ class Dump:
         return replace(self, files=tuple(files))
 
 
-def newest_dump(mirror: Mirror, wiki: str) -> Dump:
+def newest_dump(mirror: Mirror, wiki: str, only_date: str | None = None) -> Dump:
     """Of two of one day, the legacy one, which leaves out talk and user pages."""
     dates = {
         (f"{year}-{month}-{day}", read is _legacy, read)
@@ -60,14 +60,27 @@ def newest_dump(mirror: Mirror, wiki: str) -> Dump:
             re.IGNORECASE,
         )
     }
+    dates = {found for found in dates if only_date in (None, found[0])}
     for date, _, read in sorted(dates, key=lambda found: found[:2], reverse=True)[:_MOST_DATES]:
         if (dump := read(mirror, wiki, date)) and dump.files:
             return dump
         log.info("%s: passing over a dump of %s, which is not complete", wiki, date)
+    wanted = f"{'complete ' if dates else ''}dump of {wiki}"
+    if only_date:
+        raise TopicmillError(
+            f"{mirror} has no {wanted} of {only_date}. Choose another --dump or --mirror."
+        )
     raise TopicmillError(
-        f"{mirror} has no {'complete ' if dates else ''}dump of {wiki}.\n"
+        f"{mirror} has no {wanted}.\n"
         "Check the name, or choose another --mirror. For a file of that name, write ./ before it."
     )
+
+
+def listed_again(mirror: Mirror, dump: Dump) -> Dump | None:
+    """What the mirror now lists for this date and layout."""
+    read = _export if dump.folder.startswith(_EXPORTS) else _legacy
+    found = read(mirror, dump.wiki, dump.date)
+    return found if found and found.files else None
 
 
 def _export(mirror: Mirror, wiki: str, date: str) -> Dump | None:

@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 import threading
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,8 +16,8 @@ from topicmill.corpus.origin import natural_order
 from topicmill.errors import TopicmillError
 from topicmill.runtime.progress import log, progress
 from topicmill.settings.releases import FetchSettings
-from topicmill.sources.mirror import CONNECTIONS, Listed, Mirror
-from topicmill.sources.wikimedia import Dump, newest_dump
+from topicmill.sources.mirror import CONNECTIONS, GIVE_CONTACT, Listed, Mirror
+from topicmill.sources.wikimedia import Dump, listed_again, newest_dump
 from topicmill.store.location import UNFINISHED, Location
 from topicmill.store.locks import sole_writer
 from topicmill.store.manifests import digest
@@ -24,17 +26,34 @@ _LISTING = "dump.json"
 
 
 class Downloads:
-    """Each dump has a folder, WIKI-DATE, in which a file has its name once it is checked."""
+    """Each dump has a folder, WIKI-DATE, in which a file has its name once it is checked.
+
+    The folder's listing is written first. Only the files that it names are ours to remove.
+    """
 
     def __init__(self, wiki: str, settings: FetchSettings, output: str) -> None:
         self.wiki, self._settings = wiki, settings
         self.folder = Location(settings.downloads or f"{output}/dumps")
 
     def chosen(self, *, newest: bool) -> Dump:
-        """The mirror's `newest`; or else the last that was begun here, if there is one."""
-        if not newest and (begun := self._begun()):
-            return begun[-1]
-        return newest_dump(Mirror(self._settings), self.wiki)
+        """The last that was begun here and can be finished; or else, or if `newest`, the mirror's.
+
+        A date in the settings rules out all others.
+        """
+        date = self._settings.dump
+        begun = [dump for dump in reversed(self._begun()) if date in (None, dump.date)]
+        preferred = begun if date or not newest else []
+        if preferred and not self.lacking(preferred[0]):
+            return preferred[0]
+        if not self._settings.contact:
+            log.warning("Wikimedia asks for a contact in every User-Agent. %s", GIVE_CONTACT)
+        mirror = Mirror(self._settings)
+        if found := self._first_to_finish(preferred, mirror):
+            return found
+        found = newest_dump(mirror, self.wiki, date)
+        # The other layout's dump of a day often appears later, and has the same articles.
+        twins = [dump for dump in begun if dump.date == found.date and dump not in preferred]
+        return self._first_to_finish(twins, mirror) or found
 
     def sized(self, dump: Dump) -> Dump:
         return dump.with_sizes(Mirror(self._settings))
@@ -44,30 +63,56 @@ class Downloads:
         return [(self._folder_of(dump) / name).url for name in names]
 
     def lacking(self, dump: Dump) -> list[Listed]:
-        begun = {file for other in self._begun() if other.date == dump.date for file in other.files}
-        known, there = {(file.name, file.checksum) for file in begun}, self._folder_of(dump).names()
+        known, there = _identities(self._listed(dump)), self._folder_of(dump).names()
         return [f for f in dump.files if f.name not in there or (f.name, f.checksum) not in known]
+
+    def require_own(self, dump: Dump) -> None:
+        """Refuse a dump whose files would replace any that we did not download."""
+        folder, ours = self._folder_of(dump), _names(self._listed(dump))
+        if taken := sorted(set(folder.names()) & (_names(dump.files) - ours)):
+            raise TopicmillError(
+                f"{folder / taken[0]} exists, and topicmill did not download it.\n"
+                "Give such files as the source, move them, or choose another --downloads."
+            )
 
     def fetch(self, dump: Dump) -> list[str]:
         """The paths of its files, once all are here."""
         folder = self._folder_of(dump)
         if self.lacking(dump):
             with sole_writer(folder):
-                dump = self.sized(dump)
-                lacking = self.lacking(dump)
-                for file in lacking:  # a mirror may have listed other contents under this name
-                    (folder / file.name).remove()
+                self.require_own(dump)
+                dump, wanted = self.sized(dump), _identities(dump.files)
+                stale = (f for f in self._listed(dump) if (f.name, f.checksum) not in wanted)
+                _remove(folder, _names(stale))
                 (folder / _LISTING).write(json.dumps(asdict(dump), indent=2).encode())
-                self._download(dump, lacking)
+                self._download(dump, self.lacking(dump))
         return self.paths(dump)
 
     def remove_all_before(self, newest: Dump) -> None:
         for dump in self._begun():
             if dump.date < newest.date:
                 folder = self._folder_of(dump)
-                for name in (file.name + end for file in dump.files for end in ("", UNFINISHED)):
-                    (folder / name).remove()
-                (folder if folder.names() == [_LISTING] else folder / _LISTING).remove()
+                _remove(folder, _names(dump.files))
+                _remove(folder, {_LISTING})
+                if folder.is_local:
+                    with suppress(OSError):  # the user keeps something there
+                        os.rmdir(folder.path)
+
+    def _first_to_finish(self, begun: list[Dump], mirror: Mirror) -> Dump | None:
+        """The first that is whole, or whose rest the mirror still has."""
+        for dump in begun:
+            if not self.lacking(dump):
+                return dump
+            now = listed_again(mirror, dump)
+            if now and all(mirror.has(f"{now.folder}/{file.name}") for file in self.lacking(now)):
+                return now
+            folder = self._folder_of(dump)
+            log.warning("passing over %s, since %s no longer has the rest of it", folder, mirror)
+        return None
+
+    def _listed(self, dump: Dump) -> list[Listed]:
+        """The files that we have begun in this dump's folder."""
+        return [file for other in self._begun() if other.date == dump.date for file in other.files]
 
     def _folder_of(self, dump: Dump) -> Location:
         return self.folder / f"{dump.wiki}-{dump.date}"
@@ -75,11 +120,17 @@ class Downloads:
     def _begun(self) -> list[Dump]:
         names = (n for n in self.folder.names() if re.fullmatch(rf"{self.wiki}-[\d-]{{10}}", n))
         dumps = []
-        for listing in (self.folder / name / _LISTING for name in names):
+        for name in names:
+            if (text := (listing := self.folder / name / _LISTING).read()) is None:
+                continue
             try:
-                dumps += [Dump.parse(json.loads(text)) for text in [listing.read()] if text]
+                dump = Dump.parse(json.loads(text))
             except (ValueError, LookupError, TypeError):
-                raise TopicmillError(f"{listing} is damaged. Delete it.") from None
+                raise TopicmillError(
+                    f"{listing} is damaged, or is not topicmill's. Move its folder away."
+                ) from None
+            if name == f"{dump.wiki}-{dump.date}":  # or else it is someone's copy
+                dumps.append(dump)
         return dumps
 
     def _download(self, dump: Dump, files: list[Listed]) -> None:
@@ -118,6 +169,20 @@ class Downloads:
             finally:
                 mirror.stopped.set()
                 pool.shutdown(cancel_futures=True)
+
+
+def _identities(files: Iterable[Listed]) -> set[tuple[str, str]]:
+    """A mirror may list other contents under a name that it used before."""
+    return {(file.name, file.checksum) for file in files}
+
+
+def _names(files: Iterable[Listed]) -> set[str]:
+    return {file.name + ending for file in files for ending in ("", UNFINISHED)}
+
+
+def _remove(folder: Location, names: set[str]) -> None:
+    for name in names & set(folder.names()):
+        folder.fs.rm_file((folder / name).path)
 
 
 def _cache() -> Path:
