@@ -2,14 +2,13 @@
 
 import argparse
 import atexit
-import errno
 import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from topicmill.errors import TopicmillError, without_credentials
+from topicmill.errors import explained
 
 COMMANDS = {
     "run": "ingest a source and train its models",
@@ -63,7 +62,7 @@ def guarded(work: Callable[[], None]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as error:
-        if (message := _explained(error)) is None:
+        if (message := explained(error)) is None:
             raise
         print("error:", message.replace("\n", "\n       "), file=sys.stderr)
         return 1
@@ -71,17 +70,6 @@ def guarded(work: Callable[[], None]) -> int:
         print("interrupted", file=sys.stderr)
         return 130
     return 0
-
-
-def _explained(error: Exception) -> str | None:
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-        return (
-            f"the disk is full: {error}\n"
-            "What was finished is intact. Free some space, and the same command will resume."
-        )
-    if type(error).__module__.startswith("botocore"):
-        return f"S3 cannot be reached: {without_credentials(str(error))}"
-    return str(error) if isinstance(error, TopicmillError | OSError) else None
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:

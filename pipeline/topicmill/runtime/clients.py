@@ -37,11 +37,11 @@ class InProcessCluster(Cluster, SharedMemory):
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         calls = [partial(function, item) for item in items]
-        return call_by_reference(self.client, calls, task_name(function))
+        return call_by_reference(self, calls, task_name(function))
 
 
 def call_by_reference(
-    client: Client, calls: Sequence[Callable[[], Result]], name: str
+    cluster: Cluster, calls: Sequence[Callable[[], Result]], name: str
 ) -> list[Result]:
     """Run `calls` as tasks on workers in this process, with nothing pickled either way."""
     keys = [f"{name}-{uuid.uuid4().hex}" for _ in calls]
@@ -57,7 +57,9 @@ def call_by_reference(
     _calls.update({key: partial(run, key, call) for key, call in zip(keys, calls, strict=True)})
     try:
         tickets = [key.encode() for key in keys]  # as text, Dask would read them as dependencies
-        client.gather(client.map(_call_registered, tickets, key=keys))
+        futures = cluster.client.map(_call_registered, tickets, key=keys)
+        cluster.watch.wait(futures)
+        cluster.client.gather(futures)
     finally:
         for key in keys:
             del _calls[key]

@@ -5,23 +5,22 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, groupby
 from operator import attrgetter, call
 from typing import Any
 
-import distributed
 from distributed import Client, Future, KilledWorker
 
 from topicmill.errors import Interrupted
-from topicmill.runtime.progress import log
 from topicmill.runtime.stopping import stop_if_requested
+from topicmill.runtime.watching import POLL_SECONDS, Watch
 from topicmill.runtime.workers import Item, Loaded, Loader, Result, Threads
 
 FAN = 4  # children of a process in the tree
-_ATTEMPTS, _TASKS_AHEAD, _POLL_SECONDS = 10, 2, 1.0
+_ATTEMPTS, _TASKS_AHEAD = 10, 2
+_MORE_MEMORY = "Give them more memory, and see their logs. The same command will resume."
 _NETWORK_ERRORS = errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE, errno.EHOSTUNREACH
 
 Merge = Callable[..., Any]
@@ -29,7 +28,7 @@ Merge = Callable[..., Any]
 
 class Cluster:
     def __init__(self, client: Client, central: Threads) -> None:
-        self.client, self.central = client, central
+        self.client, self.central, self.watch = client, central, Watch(client)
 
     @property
     def count(self) -> int:
@@ -86,17 +85,17 @@ class RemoteCluster(Cluster):
                 ]
                 running.update(zip(self._submit(task_name(function), call, more), count(sent)))
                 sent += len(more)
-                self._wait(list(running), "FIRST_COMPLETED")
+                self.watch.wait(list(running), "FIRST_COMPLETED")
                 done = [future for future in running if future.done()]
                 yield from zip([running.pop(f) for f in done], self.gather(done), strict=True)
         except Exception as failure:  # the others would write into an output being removed
             if not isinstance(failure, Interrupted):
-                self._wait(list(running))
+                self.watch.wait(list(running))
             raise
 
     def load(self, loaders: Sequence[Loader], merge: Merge | None = None) -> LoadedRemotely:
         """With `merge`, the shards' needs are made one on the workers."""
-        threads = self._threads()
+        threads = self.watch.threads()
         seats = sorted((seat, home) for home, n in threads.items() for seat in range(n))
         homes = sorted(seats[i % len(seats)][1] for i in range(len(loaders)))
         shards = self._deal("load_shard", call, homes, lambda i: (loaders[i],))
@@ -115,7 +114,7 @@ class RemoteCluster(Cluster):
         selections = self.central.map(select, range(len(loaded.shards)))
 
         def attempt() -> tuple[list[Result], Loaded]:
-            arguments = self.client.scatter(selections, direct=True, hash=False)
+            arguments = self._scatter(selections)
             results = self._submit(task_name(function), function, loaded.shards, arguments)
             coming = self.load(following)
             return self.gather(results), coming
@@ -138,9 +137,9 @@ class RemoteCluster(Cluster):
         """
 
         def attempt() -> tuple[Result, LoadedRemotely]:
-            homes, present = list(dict.fromkeys(loaded.homes)), self._threads()
+            homes, present = list(dict.fromkeys(loaded.homes)), self.watch.threads()
             first = next((home for home in homes if home in present), None)
-            copies = self.client.scatter([common], first, direct=True, hash=False)
+            copies = self._scatter([common], first)
             for i, home in enumerate(homes[1:]):
                 copies += self._submit("relay", _same, [copies[i // FAN]], home=home)
             at = dict(zip(homes, copies, strict=True))
@@ -159,44 +158,35 @@ class RemoteCluster(Cluster):
 
     def gather(self, futures: list[Future]) -> list[Any]:
         try:
-            self._wait(futures)
+            self.watch.wait(futures)
             return self.client.gather(futures, direct=True)
         except KilledWorker as error:
             raise Interrupted(
-                f"workers keep dying on the task {error.task}. Give them more memory, and see "
-                "their logs. The same command will resume."
+                f"workers keep dying on the task {error.task}.\n{_MORE_MEMORY}"
             ) from None
+        except MemoryError as error:
+            if any(future.status == "error" for future in futures):
+                raise MemoryError(f"on a worker. {error}".strip()) from error
+            raise
 
-    def _wait(self, futures: list[Future], until: str = "ALL_COMPLETED") -> None:
-        while futures:
-            with suppress(TimeoutError):
-                distributed.wait(futures, _POLL_SECONDS, until)
-                return
-            self._threads()
-
-    def _threads(self) -> dict[str, int]:
-        """Each worker's, as soon as there is one."""
-        for waited in count():
-            if threads := self.client.nthreads():
-                break
-            stop_if_requested()
-            if not waited:
-                log.info("waiting for a worker")
-            time.sleep(_POLL_SECONDS / 4)
-        return threads
+    def _scatter(self, values: list[Any], home: str | None = None) -> list[Future]:
+        """The timeout is for a worker that has gone or paused since it was chosen."""
+        return self.client.scatter(values, home, direct=True, hash=False, timeout=POLL_SECONDS)
 
     def _persist(self, attempt: Callable[[], Result]) -> Result:
         """Scattered data dies with the worker that holds it, so a step may need sending again."""
         for _ in range(_ATTEMPTS):
-            self._threads()
+            self.watch.threads()
             try:
                 return attempt()
             except (CancelledError, OSError) as error:
                 if getattr(error, "errno", None) not in (None, *_NETWORK_ERRORS):
                     raise
                 failure = error
-                time.sleep(_POLL_SECONDS / 2)  # for the scheduler to notice
-        raise Interrupted(f"the workers were lost {_ATTEMPTS} times in one step: {failure}")
+                time.sleep(POLL_SECONDS / 2)  # for the scheduler to notice
+        raise Interrupted(
+            f"the workers were lost {_ATTEMPTS} times in one step: {failure}\n{_MORE_MEMORY}"
+        )
 
     def _reduce(self, merge: Merge, results: list[Future], homes: list[str]) -> Future:
         """Within each process, and then up the tree."""

@@ -1,0 +1,151 @@
+"""A driver or workers that run out of memory, and workers that are lost."""
+
+import logging
+import signal
+import threading
+import time
+from contextlib import contextmanager
+from functools import partial
+
+import dask
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import topicmill
+from topicmill.errors import Interrupted
+from topicmill.models import checkpoints
+from topicmill.models.lda_learner import LdaLearner
+from topicmill.runtime import watching
+from topicmill.runtime.cluster import DASK_CONFIG
+from topicmill.runtime.workers import current_workers
+from topicmill.store.manifests import read_manifest
+
+
+@contextmanager
+def small_cluster(n_workers=1, processes=False):
+    """A command takes its workers for remote ones, even if they are in this process."""
+    with (
+        dask.config.set(DASK_CONFIG | {"distributed.scheduler.allowed-failures": 1}),
+        LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            processes=processes,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+            memory_limit="1TB",
+        ) as local,
+    ):
+        relief = threading.Timer(60, local.close)  # so that a hang is a failure
+        relief.start()
+        try:
+            yield local
+        finally:
+            relief.cancel()
+
+
+def pause(local):
+    """Take the first worker's memory away."""
+    worker = local.workers[0]
+    worker.memory_manager.memory_limit = 1
+    until(lambda: local.scheduler.workers[worker.address].status.name == "paused")
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture(autouse=True)
+def little_patience(monkeypatch):
+    monkeypatch.setattr(watching, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(watching, "STALL_SECONDS", 0.2)
+    monkeypatch.setattr(checkpoints, "SECONDS_APART", 0)
+
+
+@pytest.fixture
+def train(stored_corpus, command, tmp_path):
+    def call(*flags, name="lda", status=0):
+        words = "train", "lda", stored_corpus.path, "-k", 5, "--passes", 3
+        message = command(*words, "-o", tmp_path / name, *flags, status=status)
+        return message if status else read_manifest(tmp_path / name)["fingerprint"]
+
+    return call
+
+
+@contextmanager
+def once_checkpointed(folder, mishap):
+    m_step = LdaLearner.m_step
+
+    def step(*arguments):
+        if (folder / "lda.checkpoint").exists():
+            mishap()
+        return m_step(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LdaLearner, "m_step", step)
+        yield
+
+
+def test_a_worker_that_pauses_ends_the_run_with_its_checkpoint(train, tmp_path):
+    with small_cluster() as local, once_checkpointed(tmp_path, lambda: pause(local)):
+        message = train("--scheduler", local.scheduler_address, status=1)
+    assert "has paused" in message and "--memory-limit" in message
+    assert read_manifest(tmp_path / "lda.checkpoint")["history"]["steps"]
+    assert train() == train(name="undisturbed")
+
+
+def test_the_other_workers_go_on_without_a_paused_one(train):
+    with small_cluster(2) as local:
+        pause(local)
+        found = train("--scheduler", local.scheduler_address)
+        assert local.workers[0].status.name == "paused"
+    assert found == train(name="undisturbed")
+
+
+def test_a_run_goes_on_when_all_its_workers_are_replaced_at_once(train, tmp_path):
+    def replace_once():
+        if 0 in local.workers:
+            local.scale(0)
+            until(lambda: not local.workers and local.scheduler.unrunnable)  # the next step's shard
+            local.worker_spec["new"] = local.new_spec
+            local.scale(1)
+
+    with small_cluster() as local, once_checkpointed(tmp_path, replace_once):
+        found = train("--scheduler", local.scheduler_address)
+        assert list(local.workers) == ["new"]
+    assert found == train(name="undisturbed")
+
+
+def test_a_worker_that_is_killed_on_every_try_ends_the_run():
+    """SIGKILL is what the system sends when memory runs out. The nanny starts another worker."""
+    with small_cluster(processes=True) as local, Client(local):
+        loaded = current_workers().load([partial(signal.raise_signal, signal.SIGKILL)])
+        with pytest.raises(Interrupted, match="more memory"):
+            loaded.needs()
+
+
+def test_an_estimator_does_not_wait_for_a_paused_worker(stored_corpus):
+    with small_cluster() as local, Client(local):
+        pause(local)
+        with pytest.raises(Interrupted, match="has paused"):
+            topicmill.LDA(5, passes=1).fit(stored_corpus)
+
+
+def test_a_driver_out_of_memory_keeps_its_checkpoint(train, tmp_path):
+    with once_checkpointed(tmp_path, lambda: np.ones(2**58, np.uint8)):
+        message = train(status=1)
+    assert "error: out of memory" in message and "Traceback" not in message
+    assert read_manifest(tmp_path / "lda.checkpoint")["history"]["steps"]
+    assert train() == train(name="undisturbed")
+
+
+def test_a_worker_out_of_memory_is_named(process_client):
+    with pytest.raises(MemoryError, match="on a worker"):
+        current_workers().map(bytearray, [2**60])
