@@ -10,8 +10,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
+import gated_driver
 import planted_dumps
 from inject_faults import results
 from topicmill.store.location import Location
@@ -24,7 +26,7 @@ AWKWARD = "a b 'c' \"d\" $(touch owned) `touch owned`; %j #\\"
 
 
 @pytest.fixture(scope="module")
-def slurm(tmp_path_factory):
+def _slurm(tmp_path_factory):
     if not shutil.which("sbatch"):
         pytest.skip("Slurm is not installed")
     with socket.create_server(("127.0.0.1", 0)) as spare:
@@ -35,6 +37,26 @@ def slurm(tmp_path_factory):
         patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
         yield
     subprocess.run([script, "stop", folder], check=True)
+
+
+@pytest.fixture
+def slurm(_slurm):
+    yield
+    if jobs := queue():  # of a test that failed
+        subprocess.run(["scancel", *jobs], check=True)
+        until(lambda: not queue())
+
+
+@pytest.fixture
+def gates(tmp_path, monkeypatch):
+    """Where a test holds the driver, so that no run ends before the test has done its part."""
+    python, folder = tmp_path / "python", tmp_path / "gates"
+    words = sys.executable, gated_driver.__file__, str(folder)
+    python.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"')
+    python.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(python))
+    folder.mkdir()
+    return gated_driver.Gates(folder)
 
 
 def queue(fields="%i"):
@@ -49,6 +71,16 @@ def until(condition):
     return found
 
 
+def listening(folder):
+    """The addresses on which the jobs that run in `folder` listen."""
+    jobs = (p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(folder))
+    return {s.laddr.ip for p in jobs for s in p.net_connections() if s.status == psutil.CONN_LISTEN}
+
+
+def worker_logs(jobs):
+    return [path.read_text() for path in jobs.glob("worker-*.log")]
+
+
 def ended(jobs):
     until(lambda: JobState.read(jobs).outcome)
     until(lambda: not queue())
@@ -56,12 +88,15 @@ def ended(jobs):
     return JobState.read(jobs)
 
 
-def test_the_whole_chain_on_two_worker_jobs(slurm, reference, command, tmp_path):
+def test_the_whole_chain_on_two_worker_jobs(slurm, reference, gates, command, tmp_path):
+    gates.close("lda")
     output = tmp_path / AWKWARD
     words, jobs = ("submit", reference.config, "-o", output, *PROFILE), output / "jobs"
     driver = command(*words, "--name", AWKWARD, "--driver-walltime", "01:00:00").strip()
     assert "already on this run" in command(*words, status=1)
-    until((output / "corpus.zarr/zarr.json").exists)
+    until(lambda: gates.is_reached("lda"))
+    until(lambda: sum("Registered to" in log for log in worker_logs(jobs)) == 2)
+    assert listening(jobs) == {"127.0.0.1"}
     assert sorted(queue("%j")) == [f"{AWKWARD}-{role}" for role in ("driver", "worker", "worker")]
     modes = {stat.S_IMODE(path.stat().st_mode) for path in (jobs / "keys").iterdir()}
     assert modes == {0o600} and stat.S_IMODE((jobs / "keys").stat().st_mode) == 0o700
@@ -70,28 +105,58 @@ def test_the_whole_chain_on_two_worker_jobs(slurm, reference, command, tmp_path)
         plain.sendall(b"hello" * 10)
         assert plain.recv(100)[:1] in (b"", b"\x15")  # nothing, or TLS's alert
     assert json.loads(command("status", output, "--json"))["state"] == "RUNNING"
+    gates.open("lda")
     assert ended(jobs) == JobState(driver, 0, "finished")
     assert results(output) == reference.results and not list(tmp_path.rglob("owned"))
-    logs = [path.read_text() for path in jobs.glob("worker-*.log")]
+    logs = worker_logs(jobs)
     assert len(logs) == 2 and all("Registered to" in log and "tcp://" not in log for log in logs)
     assert command("status", output).count("finished") == 9
 
 
-def test_workers_and_the_driver_come_and_go(slurm, reference, command, tmp_path):
+def test_workers_and_the_driver_come_and_go(slurm, reference, gates, command, tmp_path):
     """Both worker jobs are cancelled in turn, and then the driver is told that its time is up."""
     output, jobs = tmp_path / "out", tmp_path / "out/jobs"
+    shutil.copytree(reference.output / "corpus.zarr", output / "corpus.zarr")
+    gates.close("lda", "dtm")
     driver = command("submit", reference.config, "-o", output, *PROFILE).strip()
-    until((output / "lda.zarr").exists)
-    for worker in set(queue()) - {driver}:
+    until(lambda: gates.is_reached("lda"))  # the workers hold the next step's shards
+    first = set(queue()) - {driver}
+    for worker in first:
         subprocess.run(["scancel", worker], check=True)
-        time.sleep(0.3)
+        until(lambda worker=worker: worker not in queue())
+    gates.open("lda")
+    until(lambda: gates.is_reached("dtm"))
     until(lambda: (jobs / f"driver-{driver}.log").read_text().count("submitted worker") == 4)
-    until((output / "ctm.zarr").exists)
+    assert len(first) == len(set(queue()) - first - {driver}) == 2
     subprocess.run(["scancel", "--batch", "--signal=USR1", driver], check=True)
     state = ended(jobs)
     assert (state.requeues, state.outcome) == (1, "finished")
     assert "resuming" in (jobs / f"driver-{state.job}.log").read_text()
     assert results(output) == reference.results
+
+
+def test_a_preempted_driver_is_still_on_its_run(slurm, reference, gates, command, tmp_path):
+    config, jobs = tmp_path / "run.toml", tmp_path / "out/jobs"
+    dump = reference.config.parent / "dump.xml.bz2"
+    head = f'source = "{dump}"\noutput = "out"\nmodels = ["lda"]\n'
+    config.write_text(head + planted_dumps.SMALL_SETTINGS)
+    shutil.copytree(reference.output / "corpus.zarr", tmp_path / "out/corpus.zarr")
+    words = "submit", config, *PROFILE, "--jobs", 0
+    gates.close("lda")
+    driver = command(*words).strip()
+    until(lambda: gates.is_reached("lda"))
+    subprocess.run(["scontrol", "requeue", driver], check=True)  # what preemption does
+    until(lambda: queue("%T") == ["PENDING"])
+    assert json.loads(command("status", config, "--json"))["state"] == "PENDING"
+    assert "already on this run" in command(*words, status=1)
+    gates.close("lda")
+    subprocess.run(["scontrol", "update", f"JobId={driver}", "StartTime=now"], check=True)
+    until(lambda: gates.is_reached("lda"))
+    assert JobState.read(jobs) == JobState(driver)
+    assert "already on this run" in command(*words, status=1)
+    subprocess.run(["scancel", driver], check=True)
+    ended(jobs)
+    assert "cancelled" in json.loads(command("status", config, "--json"))["state"]
 
 
 def test_a_driver_watches_its_own_walltime(slurm, reference, command, tmp_path):
@@ -138,6 +203,30 @@ def test_scripts_keep_text_as_text(reference, command, tmp_path, monkeypatch, sy
         assert len(shlex.split(name)) == 3
     assert seen[0][0] == seen[0][-1] == seen[1][0] == str(jobs)
     assert seen[1][1] == f"{jobs}/keys/dask.json" and not list(tmp_path.rglob("owned"))
+
+
+def header_of(command, reference, output, system, *flags):
+    flags = "--profile", CLUSTER / f"{system}.toml", "--dry-run", *flags
+    printed = command("submit", reference.config, "-o", output, *flags)
+    return [line.partition(" ")[2] for line in printed.splitlines() if line.startswith("#")]
+
+
+@pytest.mark.parametrize(
+    ("system", "text", "instead"),
+    [("slurm", "--mem", "--mem-per-cpu=2G"), ("sge", "m_mem_free", "-l h_vmem=2G"),
+     ("sge", "-pe", "-pe shared 4"), ("pbs", "select=", "-l nodes=1"), ("lsf", "-M", "-M 2G")],
+)  # fmt: skip
+def test_a_site_can_replace_a_directive(reference, command, tmp_path, system, text, instead):
+    usual = header_of(command, reference, tmp_path, system)
+    flags = f"--skip-directives={text}", f"--directives={instead}"
+    changed = header_of(command, reference, tmp_path, system, *flags)
+    assert len(changed) == len(usual) and changed.count(instead) == 2
+    assert [line for line in changed if line != instead] == [x for x in usual if text not in x]
+
+
+@pytest.mark.parametrize("system", ["pbs", "sge"])
+def test_jobs_keep_the_environment(reference, command, tmp_path, system):
+    assert header_of(command, reference, tmp_path, system).count("-V") == 2
 
 
 @pytest.mark.parametrize(

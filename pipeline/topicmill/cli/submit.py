@@ -30,23 +30,27 @@ def execute(args: argparse.Namespace) -> None:
     from topicmill.settings.run import wiki_of
     from topicmill.store.location import Location
     from topicmill.workflows import submit
+    from topicmill.workflows.job_files import require_own
     from topicmill.workflows.jobs import Order, job_folder
 
     output = Location(settings.output).url
     batch = batch.model_copy(update={"folder": str(job_folder(output, batch))})
     order = Order(Location(args.config).url, output, batch, args.refresh, args.overwrite)
+    require_own(order.folder)
+    dump = None
     if args.refresh and not args.dry_run:
         from topicmill.workflows.refresh import new_offer
 
         if job := submit.active_job(order.folder):
             return log.info("job %s is still on this refresh", job)
-        if new_offer(settings) is None:
+        if (offer := new_offer(settings)) is None:
             return None
+        dump = offer.dump
     elif not args.refresh and not wiki_of(settings.source):
         from topicmill.workflows.run import review
 
         review(settings, settings.source, overwrite=args.overwrite)
-    order = submit.sized(order, settings)
+    order = submit.settled(order, settings, dump)
     if args.dry_run:
         for name, script in submit.scripts(order).items():
             log.info("%s:", name)

@@ -3,13 +3,12 @@
 import json
 import logging
 import os
-import shutil
 import socket
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -18,14 +17,15 @@ from distributed import Client, LocalCluster, Security
 
 from topicmill.errors import Interrupted, TopicmillError
 from topicmill.runtime import stopping
-from topicmill.runtime.batch_systems import BatchSystem
+from topicmill.runtime.batch_systems import BatchSystem, Job
 from topicmill.runtime.cluster import DASK_CONFIG, LOOPBACK
 from topicmill.runtime.progress import log
 from topicmill.runtime.remote import RemoteCluster
 from topicmill.runtime.workers import Threads
 
-KEYS = "keys"
+KEYS, WORKER_SCRIPT = "keys", "worker.sh"
 WORKER_CONFIG = f"{KEYS}/dask.json"
+KEY_FILES = f"{KEYS}/run.crt", f"{KEYS}/run.key", WORKER_CONFIG
 QUEUE_SECONDS = 15.0  # between questions to the batch system, while a job has no worker
 _MOST_FAILURES = 3  # in a row, for each job
 
@@ -54,7 +54,10 @@ def batch_cluster(system: BatchSystem, memory: str) -> Iterator[RemoteCluster]:
 
 
 def remove_keys(folder: Path) -> None:
-    shutil.rmtree(folder / KEYS, ignore_errors=True)
+    for name in KEY_FILES:
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):  # it is gone, or holds something else
+        (folder / KEYS).rmdir()
 
 
 @contextmanager
@@ -64,7 +67,7 @@ def _keys(folder: Path) -> Iterator[Security]:
     (folder / KEYS).mkdir(0o700)
     try:
         fresh = Security.temporary().get_tls_config_for_role("worker")
-        certificate, key = folder / KEYS / "run.crt", folder / KEYS / "run.key"
+        certificate, key, _ = paths = [folder / name for name in KEY_FILES]
         tls = {"ca-file": str(certificate), "worker": {"cert": str(certificate), "key": str(key)}}
         # Dask cannot free what our tasks hold, so pausing a worker would be for ever.
         memory = dict.fromkeys(("target", "spill", "pause", "terminate"), False)
@@ -76,7 +79,7 @@ def _keys(folder: Path) -> Iterator[Security]:
         }
         dask.config.set(DASK_CONFIG, config=config)
         contents = fresh["cert"], fresh["key"], json.dumps(config, ensure_ascii=False)
-        for path, content in zip((certificate, key, folder / WORKER_CONFIG), contents, strict=True):
+        for path, content in zip(paths, contents, strict=True):
             with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 file.write(content.encode())
         roles = {
@@ -94,7 +97,7 @@ class _WorkerJobs:
 
     def __init__(self, system: BatchSystem, local: LocalCluster, memory: str) -> None:
         self._system, self._local, self._memory = system, local, memory
-        self._jobs: dict[str, str] = {}  # by their workers' name
+        self._jobs: dict[str, Job] = {}  # by their workers' name
         self._arrived: set[str] = set()
         self._numbers, self._failures = count(1), 0
         self._closed = threading.Event()
@@ -126,7 +129,8 @@ class _WorkerJobs:
                 self._replace_ended(absent)
 
     def _replace_ended(self, absent: set[str]) -> None:
-        queued, cause = self._system.queued(), f"Their logs are in {self._system.folder}."
+        queued = self._system.queued([self._jobs[name] for name in absent])
+        cause = f"Their logs are in {self._system.folder}."
         for name in absent if queued is not None else ():
             if self._jobs[name] not in (queued or ()):
                 log.info("worker job %s has ended", self._jobs.pop(name))
@@ -143,7 +147,7 @@ class _WorkerJobs:
     def _top_up(self) -> None:
         system, address = self._system, self._local.scheduler_address
         while len(self._jobs) < system.settings.jobs:
-            name, script = f"job{next(self._numbers)}", system.folder / "worker.sh"
+            name, script = f"job{next(self._numbers)}", system.folder / WORKER_SCRIPT
             config = system.folder / WORKER_CONFIG
             script.write_text(
                 system.worker_script(sys.executable, name, address, self._memory, config), "utf-8"

@@ -8,7 +8,8 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,17 @@ from topicmill.errors import TopicmillError
 from topicmill.settings.batch import BatchSettings, margin_of, seconds_of
 
 _PATIENCE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Job:
+    """`cluster` is where Slurm sent it, if it was told to choose (-M). Each has its own ids."""
+
+    id: str
+    cluster: str = ""
+
+    def __str__(self) -> str:
+        return self.id
 
 
 class BatchSystem:
@@ -39,6 +51,7 @@ class BatchSystem:
         lifetime = seconds_of(settings.walltime) - margin_of(settings.walltime)
         options = ["--lifetime", f"{lifetime:.0f}s", "--protocol", "tls", "--no-dashboard"]
         options += ["--dashboard-address", "127.0.0.1:0"]
+        options += ["--nworkers", str(settings.processes)]
         options += ["--interface", settings.interface] if settings.interface else []
         return self._described(
             "worker",
@@ -50,11 +63,11 @@ class BatchSystem:
             name=name,
             python=f"exec {shlex.quote(python)}",
             processes=settings.processes,
+            worker_command="topicmill.runtime.batch_worker",
             worker_extra_args=options,
         ).job_script()
 
-    def submit(self, script: Path) -> str:
-        """The new job's id."""
+    def submit(self, script: Path) -> Job:
         reads_stdin = self.settings.system == "lsf"  # or else it ignores the header
         command = [*shlex.split(self._job.submit_command), *([] if reads_stdin else [script.name])]
         if not shutil.which(command[0]):
@@ -63,27 +76,31 @@ class BatchSystem:
                 "batch system with --system."
             )
         answer = self._call(command, script.read_text("utf-8") if reads_stdin else "")
-        found = re.search(self._job.job_id_regexp, answer.stdout.strip().rpartition("\n")[2])
+        line = answer.stdout.strip().rpartition("\n")[2]
+        found = re.search(self._job.job_id_regexp, line)
         if answer.returncode or not found:
             raise TopicmillError(f"{command[0]} refused {script}: {answer.stderr or answer.stdout}")
-        return found["job_id"]
+        return Job(found["job_id"], line.partition(" on cluster ")[2])
 
-    def cancel(self, jobs: Sequence[str]) -> None:
-        if jobs:
-            self._call([*shlex.split(self._job.cancel_command), *jobs])
+    def cancel(self, jobs: Collection[Job]) -> None:
+        for cluster in {job.cluster for job in jobs}:
+            ids = (job.id for job in jobs if job.cluster == cluster)
+            self._call([*shlex.split(self._job.cancel_command), *_on(cluster), *ids])
 
-    def queued(self) -> dict[str, str] | None:
-        """This user's jobs by id, each with its line of the queue. None if it does not answer."""
-        user = getpass.getuser()
+    def queued(self, jobs: Collection[Job]) -> dict[Job, str] | None:
+        """Those still in the queue, each with its line there. None if it does not answer."""
+        user, found = getpass.getuser(), dict[Job, str]()
         command = {
             "slurm": ["squeue", "--all", "--noheader", "--user", user, "--format", "%i %T"],
             "lsf": ["bjobs", "-u", user],
         }.get(self.settings.system, ["qstat", "-u", user])
-        answer = self._call(command)
-        if answer.returncode and "No unfinished job" not in answer.stdout + answer.stderr:
-            return None
-        lines = re.findall(r"^ *(\d+)\S* +(.*)", answer.stdout, re.MULTILINE)
-        return {job: " ".join(rest.split()) for job, rest in lines}
+        for cluster in {job.cluster for job in jobs}:
+            answer = self._call([*command, *_on(cluster)])
+            if answer.returncode and "No unfinished job" not in answer.stdout + answer.stderr:
+                return None
+            lines = re.findall(r"^ *(\d+)\S* +(.*)", answer.stdout, re.MULTILINE)
+            found |= {Job(number, cluster): " ".join(rest.split()) for number, rest in lines}
+        return {job: found[job] for job in jobs if job in found}
 
     def _call(self, command: list[str], stdin: str = "") -> subprocess.CompletedProcess[str]:
         options: dict[str, Any] = {"capture_output": True, "text": True, "errors": "replace"}
@@ -119,6 +136,10 @@ class BatchSystem:
         else:  # PBS hands over its own log only when the job ends
             directives = ["-j oe"]
             prologue = (f'exec >>"{role}-${{PBS_JOBID%%.*}}.log" 2>&1', *prologue)
+        if settings.system in ("pbs", "sge"):  # the others pass the environment on unasked
+            directives.append("-V")
+        skipped = settings.skip_directives
+        directives = [line for line in directives if not any(text in line for text in skipped)]
         start = f"cd -- {shlex.quote(str(self.folder))} || exit 1"
         return self._job(
             **{"scheduler": "", "name": role} | worker,
@@ -127,6 +148,11 @@ class BatchSystem:
             queue=settings.queue,
             shebang="#!/bin/bash",
             job_extra_directives=[*directives, *settings.directives],
+            job_directives_skip=skipped or None,  # None leaves it to Dask's configuration
             job_script_prologue=[start, *prologue, *settings.prologue],
             **options,
         )
+
+
+def _on(cluster: str) -> list[str]:
+    return ["-M", cluster] if cluster else []

@@ -33,6 +33,9 @@ class BatchSettings(Settings):
     dashboard: Word | None = Field(None, description="serve Dask's dashboard at this HOST:PORT")
     parallel_environment: Word = Field("smp", description="Grid Engine's, for cores on one node")
     directives: tuple[Line, ...] = Field((), description="further options for the scripts' headers")
+    skip_directives: tuple[Line, ...] = Field(
+        (), description="leave out topicmill's own header lines that contain any of these"
+    )
     prologue: tuple[str, ...] = Field((), description="shell lines that every job runs first")
     folder: Line | None = Field(None, description="for scripts and logs (default: OUTPUT/jobs)")
 

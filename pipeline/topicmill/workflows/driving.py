@@ -9,15 +9,16 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from topicmill.errors import Interrupted
+from topicmill.errors import Interrupted, explained
 from topicmill.runtime import stopping
 from topicmill.runtime.batch_cluster import batch_cluster, remove_keys
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import provided
 from topicmill.settings.batch import margin_of, seconds_of
 from topicmill.settings.compute import ComputeSettings
-from topicmill.settings.run import RunSettings, read_config
-from topicmill.workflows.jobs import DRIVER_SCRIPT, JobState, Order
+from topicmill.settings.run import RunSettings, overridden, read_config
+from topicmill.workflows.job_files import holding_keys
+from topicmill.workflows.jobs import DRIVER_SCRIPT, STOPPED, JobState, Order
 
 
 class OutOfTime(Interrupted):
@@ -37,19 +38,31 @@ def drive(order: Order, work: Callable[[RunSettings], None]) -> None:
             finally:
                 os._exit(0)
 
-    try:
-        with _deadline(order.batch.driver_walltime, give_up), _worker_jobs(order):
-            compute = ComputeSettings(workers=order.batch.driver_cores)
-            values = read_config(order.config) | {"output": order.output, "compute": compute}
-            work(RunSettings.parse(values))
-    except BaseException as error:
-        ending.acquire()
-        if isinstance(error, OutOfTime):
-            return _requeue(order)
-        _record(order, "it was cancelled." if isinstance(error, KeyboardInterrupt) else str(error))
-        raise
+    with ExitStack() as keys:
+        keys.enter_context(holding_keys(order.folder))
+        if (state := JobState.read(order.folder)) and state.outcome:
+            log.info("driver: the batch system has started this job again")
+            replace(state, outcome=None).write(order.folder)
+        try:
+            with _deadline(order.batch.driver_walltime, give_up), _worker_jobs(order):
+                work(_settings_of(order))
+        except BaseException as error:
+            ending.acquire()
+            keys.close()  # for the next driver, which may start at once
+            if isinstance(error, OutOfTime):
+                return _requeue(order)
+            is_stopped = isinstance(error, KeyboardInterrupt)
+            _record(order, STOPPED if is_stopped else explained(error) or str(error))
+            raise
     ending.acquire()
     _record(order, "finished")
+
+
+def _settings_of(order: Order) -> RunSettings:
+    compute = ComputeSettings(workers=order.batch.driver_cores)
+    chosen = {"output": order.output, "compute": compute}
+    fetch = {"dump": order.dump} if order.dump else {}
+    return RunSettings.parse(overridden(read_config(order.config), chosen | {"fetch": fetch}))
 
 
 @contextmanager
@@ -68,7 +81,7 @@ def _deadline(walltime: str, give_up: Callable[[], None]) -> Iterator[None]:
     first.daemon = last.daemon = True
     for number in signal.SIGUSR1, signal.SIGUSR2:
         signal.signal(number, warn)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as scancel sends
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancel or a preemption
     first.start()
     log.info("driver: started, with %s to run", walltime)
     try:
@@ -96,7 +109,7 @@ def _requeue(order: Order) -> None:
         _record(order, cause)
         raise Interrupted(cause)
     job = order.system.submit(order.folder / DRIVER_SCRIPT)
-    JobState(job, state.requeues + 1).write(order.folder)
+    JobState(job.id, state.requeues + 1, cluster=job.cluster).write(order.folder)
     log.info("driver: out of time; job %s will resume", job)
 
 

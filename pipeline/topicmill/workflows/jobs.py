@@ -7,23 +7,28 @@ from pathlib import Path
 from typing import Self
 
 from topicmill.errors import TopicmillError
-from topicmill.runtime.batch_systems import BatchSystem
+from topicmill.runtime.batch_systems import BatchSystem, Job
 from topicmill.settings.batch import BatchSettings
 from topicmill.store.location import Location
 from topicmill.store.manifests import digest
 
 ORDER, STATE, DRIVER_SCRIPT = "order.json", "state.json", "driver.sh"
+STOPPED = "it was cancelled or preempted."
 
 
 @dataclass(frozen=True)
 class Order:
-    """What the driver is to do. The config is named, not copied, as it may hold credentials."""
+    """What the driver is to do. The config is named, not copied, as it may hold credentials.
+
+    `dump` is the date of the wiki's dump that was chosen, so that the driver need not ask again.
+    """
 
     config: str
     output: str
     batch: BatchSettings
     refresh: bool = False
     overwrite: bool = False
+    dump: str | None = None
 
     @property
     def folder(self) -> Path:
@@ -39,10 +44,13 @@ class Order:
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
-        if not (content := Location(folder / ORDER).read()):
+        """None if there is none, or the file of that name is not ours."""
+        try:
+            facts = json.loads(Location(folder / ORDER).read() or b"")
+            batch = BatchSettings.parse(facts["batch"] | {"folder": str(folder)})
+            return cls(**facts | {"batch": batch})
+        except (ValueError, LookupError, TypeError, IsADirectoryError):
             return None
-        facts = json.loads(content)
-        return cls(**facts | {"batch": BatchSettings.parse(facts["batch"])})
 
 
 @dataclass(frozen=True)
@@ -52,14 +60,28 @@ class JobState:
     job: str
     requeues: int = 0
     outcome: str | None = None
+    cluster: str = ""
+
+    @property
+    def is_final(self) -> bool:
+        """A job is cancelled and preempted by one signal. Only the queue knows if it is back."""
+        return self.outcome not in (None, STOPPED, "it was cancelled.")
+
+    def in_queue(self, system: BatchSystem) -> str | None:
+        """What the queue says of the job, unless it has ended for good."""
+        job = Job(self.job, self.cluster)
+        queued = {} if self.is_final else system.queued([job])
+        return "the queue does not answer" if queued is None else queued.get(job)
 
     def write(self, folder: Path) -> None:
         Location(folder / STATE).write(json.dumps(asdict(self)).encode())
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
-        content = Location(folder / STATE).read()
-        return cls(**json.loads(content)) if content else None
+        try:
+            return cls(**json.loads(Location(folder / STATE).read() or b""))
+        except (ValueError, TypeError, IsADirectoryError):
+            return None
 
 
 def job_folder(output: str, batch: BatchSettings) -> Path:

@@ -11,29 +11,39 @@ from dask.utils import parse_bytes
 
 from topicmill.corpus.origin import Origin, Paths, locate
 from topicmill.errors import TopicmillError
-from topicmill.runtime.batch_cluster import WORKER_CONFIG, remove_keys
+from topicmill.runtime.batch_cluster import WORKER_CONFIG, WORKER_SCRIPT
 from topicmill.runtime.progress import log
 from topicmill.settings.run import RunSettings, wiki_of
 from topicmill.sources.ranges import COMPRESSION_RATIO
+from topicmill.sources.wikimedia import Dump
 from topicmill.store.location import Location
 from topicmill.store.locks import sole_writer
 from topicmill.workflows.estimates import Estimate
 from topicmill.workflows.fetching import Downloads
-from topicmill.workflows.jobs import DRIVER_SCRIPT, JobState, Order, driver_log
+from topicmill.workflows.job_files import DRIVER_MODULE, holding_keys
+from topicmill.workflows.jobs import DRIVER_SCRIPT, STATE, JobState, Order, driver_log
 
 _HEADROOM = 1.25
 _LONGEST_POLL_SECONDS = 30
 
 
-def sized(order: Order, settings: RunSettings) -> Order:
-    """`order` with its jobs' memory settled. Reports the estimates, and refuses a full disk."""
+def settled(order: Order, settings: RunSettings, dump: Dump | None = None) -> Order:
+    """`order` with its dump and its jobs' memory. Reports estimates, and refuses a full disk."""
     for path in order.config, order.output:
         if Location.shown(path) != path:
             raise TopicmillError(
                 f"{Location.shown(path)} has credentials in its URL, which a job's script would "
                 "keep. Give them in the environment or in the storage's own settings file."
             )
-    batch, (estimate, download) = order.batch, _estimate(order, settings)
+    if wiki := wiki_of(settings.source):
+        downloads = Downloads(wiki, settings.fetch, settings.output)
+        newest = order.overwrite or order.refresh
+        dump = dump or downloads.chosen(newest=newest)
+        order = replace(order, dump=dump.date if newest else None)
+        estimate, download = _estimate_dump(settings, downloads, dump)
+    else:
+        estimate, download = _estimate_files(settings), 0
+    batch = order.batch
     wanted = {"driver_memory": estimate.driver_memory(0 if batch.jobs else batch.driver_cores)}
     if batch.jobs:
         wanted["memory"] = estimate.worker_memory(batch.processes, batch.cores)
@@ -61,21 +71,18 @@ def sized(order: Order, settings: RunSettings) -> Order:
 def scripts(order: Order) -> dict[str, str]:
     """By file name. The driver writes the workers' own, once it knows its address."""
     batch, folder = order.batch, order.folder
-    command = [sys.executable, "-m", "topicmill.cli.driver", str(folder)]
+    command = [sys.executable, "-m", DRIVER_MODULE, str(folder)]
     found = {DRIVER_SCRIPT: order.system.driver_script(command, str(batch.driver_memory))}
     if batch.jobs:
         worker = sys.executable, "job1", "tls://DRIVER:PORT", str(batch.memory)
-        found["worker.sh"] = order.system.worker_script(*worker, folder / WORKER_CONFIG)
+        found[WORKER_SCRIPT] = order.system.worker_script(*worker, folder / WORKER_CONFIG)
     return found
 
 
 def active_job(folder: Path) -> str | None:
     """The driver that is queued or running from this folder."""
     order, state = Order.read(folder), JobState.read(folder)
-    if order is None or state is None or state.outcome:
-        return None
-    queued = order.system.queued()
-    return state.job if queued is None or state.job in queued else None
+    return state.job if order and state and state.in_queue(order.system) else None
 
 
 def submit(order: Order) -> str:
@@ -84,14 +91,15 @@ def submit(order: Order) -> str:
     folder.parent.mkdir(parents=True, exist_ok=True)
     folder.mkdir(0o700, exist_ok=True)
     with sole_writer(Location(folder / DRIVER_SCRIPT)):
-        if job := active_job(folder):
-            raise TopicmillError(f"job {job} is already on this run. Let it finish, or cancel it.")
-        remove_keys(folder)  # of a driver that was killed
-        order.write()
-        (folder / DRIVER_SCRIPT).write_text(scripts(order)[DRIVER_SCRIPT], "utf-8")
+        if old := active_job(folder):
+            raise TopicmillError(f"job {old} is already on this run. Let it finish, or cancel it.")
+        with holding_keys(folder):
+            order.write()
+            (folder / STATE).unlink(missing_ok=True)  # or the new driver could take it for its own
+            Location(folder / DRIVER_SCRIPT).write(scripts(order)[DRIVER_SCRIPT].encode())
         job = order.system.submit(folder / DRIVER_SCRIPT)
-        JobState(job).write(folder)
-    return job
+        JobState(job.id, cluster=job.cluster).write(folder)
+    return job.id
 
 
 def wait(folder: Path) -> None:
@@ -102,21 +110,23 @@ def wait(folder: Path) -> None:
     state = JobState.read(folder)
     assert state is not None
     if state.outcome != "finished":
+        cause = state.outcome or "it never began, or was killed, perhaps for want of memory."
         raise TopicmillError(
-            f"job {state.job} did not finish: {state.outcome or 'it was killed, or never began.'}\n"
-            f"Its log is {driver_log(folder, state)}."
+            f"job {state.job} did not finish: {cause}\nIts log is {driver_log(folder, state)}."
         )
 
 
-def _estimate(order: Order, settings: RunSettings) -> tuple[Estimate, int]:
+def _estimate_dump(settings: RunSettings, downloads: Downloads, dump: Dump) -> tuple[Estimate, int]:
     """With the bytes that are still to be downloaded."""
-    if wiki := wiki_of(settings.source):
-        downloads = Downloads(wiki, settings.fetch, settings.output)
-        dump = downloads.sized(downloads.chosen(newest=order.overwrite or order.refresh))
-        size = COMPRESSION_RATIO * sum(file.size for file in dump.files)
-        lacking = sum(file.size for file in downloads.lacking(dump))
-        return Estimate.of(settings, size, is_dump=True), lacking
+    downloads.require_own(dump)
+    dump = downloads.sized(dump)
+    size = COMPRESSION_RATIO * sum(file.size for file in dump.files)
+    lacking = sum(file.size for file in downloads.lacking(dump))
+    return Estimate.of(settings, size, is_dump=True), lacking
+
+
+def _estimate_files(settings: RunSettings) -> Estimate:
     origin = locate(Paths(settings.source), settings.ingest)
     if not isinstance(origin, Origin):
-        return Estimate.of(settings, 6 * origin.manifest["tokens"], is_dump=False), 0
-    return Estimate.of(settings, origin.text_bytes, is_dump=origin.format == "dump"), 0
+        return Estimate.of(settings, 6 * origin.manifest["tokens"], is_dump=False)
+    return Estimate.of(settings, origin.text_bytes, is_dump=origin.format == "dump")
