@@ -11,11 +11,12 @@ import hashlib
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count, pairwise
 from pathlib import Path
 
@@ -43,6 +44,16 @@ def results(output):
     return found | {"report": (Location(output) / "report.html").exists()}
 
 
+@contextmanager
+def interruptible():
+    """A shell starts background jobs with SIGINT ignored. Children inherit that, but no handler."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
 class Run:
     def __init__(self, config, output, flags, log=None):
         self.output, self.log = Location(output), log or Path(f"{output}.log")
@@ -52,7 +63,7 @@ class Run:
 
     def start(self):
         settings = os.environ | {"TOPICMILL_CHECKPOINT_SECONDS": "0.1"}
-        with open(self.log, "a") as log:
+        with open(self.log, "a") as log, interruptible():
             self.driver = psutil.Popen(
                 self.words, stdout=log, stderr=log, env=settings, process_group=0
             )
