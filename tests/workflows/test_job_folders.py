@@ -42,7 +42,8 @@ def queue(tmp_path, monkeypatch):
         (folder / name).chmod(0o700)
     monkeypatch.setenv("QUEUE", str(folder))
     monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
-    handled = {n: signal.getsignal(n) for n in (signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)}
+    numbers = signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2
+    handled = {number: signal.getsignal(number) for number in numbers}
     yield folder
     for number, handler in handled.items():  # which a driver in this process has replaced
         signal.signal(number, handler)

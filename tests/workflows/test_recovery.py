@@ -15,6 +15,7 @@ import inject_faults
 import topicmill
 from ingest_builders import dump, random_pages, saved
 from inject_faults import Run, results, survivors
+from topicmill.cli import guarded
 from topicmill.corpus import reading
 from topicmill.sources import ranges
 from topicmill.store.location import Location
@@ -98,6 +99,7 @@ def test_from_s3_to_s3_with_a_killed_driver(reference, bucket, tmp_path):
 
 @pytest.mark.parametrize("flags", [[], ["--processes"]])
 def test_ctrl_c_leaves_no_process(reference, tmp_path, flags):
+    shutil.copytree(reference.output / "corpus.zarr", tmp_path / "out/corpus.zarr")
     run = Run(reference.config, tmp_path / "out", ["--passes", "100000", *flags])
     run.reach("lda")
     family = run.driver.children(recursive=True)
@@ -109,6 +111,20 @@ def test_ctrl_c_leaves_no_process(reference, tmp_path, flags):
         with suppress(psutil.NoSuchProcess):
             run.driver.kill()
     assert "Traceback" not in run.log.read_text()
+
+
+def test_ctrl_c_in_a_finalizer_is_not_lost(capsys):
+    class Unlucky:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def work():
+        Unlucky()
+        time.sleep(20)
+
+    with inject_faults.interruptible():
+        assert guarded(work) == 130
+    assert capsys.readouterr().err == "interrupted\n"
 
 
 def test_every_socket_of_a_default_run_is_on_loopback(reference, tmp_path):

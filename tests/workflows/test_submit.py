@@ -88,51 +88,45 @@ def ended(jobs):
     return JobState.read(jobs)
 
 
-def test_the_whole_chain_on_two_worker_jobs(slurm, reference, gates, command, tmp_path):
-    gates.close("lda")
-    output = tmp_path / AWKWARD
-    words, jobs = ("submit", reference.config, "-o", output, *PROFILE), output / "jobs"
-    driver = command(*words, "--name", AWKWARD, "--driver-walltime", "01:00:00").strip()
-    assert "already on this run" in command(*words, status=1)
-    until(lambda: gates.is_reached("lda"))
-    until(lambda: sum("Registered to" in log for log in worker_logs(jobs)) == 2)
-    assert listening(jobs) == {"127.0.0.1"}
-    assert sorted(queue("%j")) == [f"{AWKWARD}-{role}" for role in ("driver", "worker", "worker")]
+def check_keys_and_ports(jobs):
     modes = {stat.S_IMODE(path.stat().st_mode) for path in (jobs / "keys").iterdir()}
     assert modes == {0o600} and stat.S_IMODE((jobs / "keys").stat().st_mode) == 0o700
     host, port = (jobs / "worker.sh").read_text().split("tls://")[1].split()[0].split(":")
     with socket.create_connection((host, int(port)), 30) as plain, suppress(ConnectionResetError):
         plain.sendall(b"hello" * 10)
         assert plain.recv(100)[:1] in (b"", b"\x15")  # nothing, or TLS's alert
-    assert json.loads(command("status", output, "--json"))["state"] == "RUNNING"
-    gates.open("lda")
-    assert ended(jobs) == JobState(driver, 0, "finished")
-    assert results(output) == reference.results and not list(tmp_path.rglob("owned"))
-    logs = worker_logs(jobs)
-    assert len(logs) == 2 and all("Registered to" in log and "tcp://" not in log for log in logs)
-    assert command("status", output).count("finished") == 9
+    assert listening(jobs) == {"127.0.0.1"}
 
 
 def test_workers_and_the_driver_come_and_go(slurm, reference, gates, command, tmp_path):
-    """Both worker jobs are cancelled in turn, and then the driver is told that its time is up."""
-    output, jobs = tmp_path / "out", tmp_path / "out/jobs"
-    shutil.copytree(reference.output / "corpus.zarr", output / "corpus.zarr")
+    """The whole chain. Both worker jobs are cancelled, and later the driver's time is up."""
+    output = tmp_path / AWKWARD
+    words, jobs = ("submit", reference.config, "-o", output, *PROFILE), output / "jobs"
     gates.close("lda", "dtm")
-    driver = command("submit", reference.config, "-o", output, *PROFILE).strip()
+    driver = command(*words, "--name", AWKWARD, "--driver-walltime", "01:00:00").strip()
+    assert "already on this run" in command(*words, status=1)
+
     until(lambda: gates.is_reached("lda"))  # the workers hold the next step's shards
+    until(lambda: sum("Registered to" in log for log in worker_logs(jobs)) == 2)
+    assert sorted(queue("%j")) == [f"{AWKWARD}-{role}" for role in ("driver", "worker", "worker")]
+    assert json.loads(command("status", output, "--json"))["state"] == "RUNNING"
+    check_keys_and_ports(jobs)
     first = set(queue()) - {driver}
-    for worker in first:
-        subprocess.run(["scancel", worker], check=True)
-        until(lambda worker=worker: worker not in queue())
+    subprocess.run(["scancel", *first], check=True)
+    until(lambda: not first & set(queue()))
     gates.open("lda")
+
     until(lambda: gates.is_reached("dtm"))
     until(lambda: (jobs / f"driver-{driver}.log").read_text().count("submitted worker") == 4)
-    assert len(first) == len(set(queue()) - first - {driver}) == 2
+    assert len(set(queue()) - first - {driver}) == 2
     subprocess.run(["scancel", "--batch", "--signal=USR1", driver], check=True)
+
     state = ended(jobs)
-    assert (state.requeues, state.outcome) == (1, "finished")
+    assert (state.requeues, state.outcome) == (1, "finished") and state.job != driver
     assert "resuming" in (jobs / f"driver-{state.job}.log").read_text()
-    assert results(output) == reference.results
+    assert results(output) == reference.results and not list(tmp_path.rglob("owned"))
+    assert not any("tcp://" in log for log in worker_logs(jobs))
+    assert command("status", output).count("finished") == 9
 
 
 def test_a_preempted_driver_is_still_on_its_run(slurm, reference, gates, command, tmp_path):

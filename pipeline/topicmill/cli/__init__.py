@@ -52,11 +52,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def guarded(work: Callable[[], None]) -> int:
     """Do a command's `work`, and give its exit status. Expected failures become messages."""
+    from topicmill.runtime.interrupts import repeating_lost_interrupts
     from topicmill.runtime.progress import report_to_stderr
 
     report_to_stderr()
     try:
-        work()
+        with repeating_lost_interrupts():
+            work()
         sys.stdout.flush()
     except BrokenPipeError:  # as after `| head`; Python would complain again when it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -81,7 +81,8 @@ def _deadline(walltime: str, give_up: Callable[[], None]) -> Iterator[None]:
     first.daemon = last.daemon = True
     for number in signal.SIGUSR1, signal.SIGUSR2:
         signal.signal(number, warn)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancel or a preemption
+    for number in signal.SIGINT, signal.SIGTERM:  # a cancel or a preemption
+        signal.signal(number, signal.default_int_handler)
     first.start()
     log.info("driver: started, with %s to run", walltime)
     try:
