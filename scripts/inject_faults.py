@@ -76,7 +76,7 @@ class Run:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.driver.poll() is None and not any(map(Location.exists, later)):
             assert time.monotonic() < deadline, f"the run hangs; see {self.log}"
-            time.sleep(0.005)
+            time.sleep(0.005 if self.output.is_local else 0.2)  # or else the store serves only us
         return time.monotonic()
 
     def kill(self, rng, *, worker):

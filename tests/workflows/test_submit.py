@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import shlex
 import shutil
 import socket
@@ -25,12 +26,23 @@ PROFILE = "--profile", CLUSTER / "one-node.toml"
 AWKWARD = "a b 'c' \"d\" $(touch owned) `touch owned`; %j #\\"
 
 
+def spare_ports():
+    """The first of two, below those that the system hands to any program's connections."""
+    while True:
+        port = random.randrange(20_000, 30_000)
+        with (
+            suppress(OSError),
+            socket.create_server(("127.0.0.1", port)),
+            socket.create_server(("127.0.0.1", port + 1)),
+        ):
+            return port
+
+
 @pytest.fixture(scope="module")
 def _slurm(tmp_path_factory):
     if not shutil.which("sbatch"):
         pytest.skip("Slurm is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = spare_ports()
     script, folder = CLUSTER / "one-node-slurm", tmp_path_factory.mktemp("slurm")
     subprocess.run([script, "start", folder, str(port)], check=True)
     with pytest.MonkeyPatch.context() as patch:
