@@ -52,7 +52,7 @@ class Downloads:
             return found
         found = newest_dump(mirror, self.wiki, date)
         # The other layout's dump of a day often appears later, and has the same articles.
-        twins = [dump for dump in begun if dump.date == found.date and dump not in preferred]
+        twins = [dump for dump in begun if dump.date == found.date and dump.folder != found.folder]
         return self._first_to_finish(twins, mirror) or found
 
     def sized(self, dump: Dump) -> Dump:

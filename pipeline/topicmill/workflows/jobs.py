@@ -20,7 +20,7 @@ STOPPED = "it was cancelled or preempted."
 class Order:
     """What the driver is to do. The config is named, not copied, as it may hold credentials.
 
-    `dump` is the date of the wiki's dump that was chosen, so that the driver need not ask again.
+    `dump` is the date of the wiki's dump if all of it is here, so that the driver needs no mirror.
     """
 
     config: str

@@ -37,9 +37,8 @@ def settled(order: Order, settings: RunSettings, dump: Dump | None = None) -> Or
             )
     if wiki := wiki_of(settings.source):
         downloads = Downloads(wiki, settings.fetch, settings.output)
-        newest = order.overwrite or order.refresh
-        dump = dump or downloads.chosen(newest=newest)
-        order = replace(order, dump=dump.date if newest else None)
+        dump = dump or downloads.chosen(newest=order.overwrite or order.refresh)
+        order = order if downloads.lacking(dump) else replace(order, dump=dump.date)
         estimate, download = _estimate_dump(settings, downloads, dump)
     else:
         estimate, download = _estimate_files(settings), 0
