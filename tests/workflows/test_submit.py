@@ -156,6 +156,7 @@ def test_a_preempted_driver_is_still_on_its_run(slurm, reference, gates, command
     assert json.loads(command("status", config, "--json"))["state"] == "PENDING"
     assert "already on this run" in command(*words, status=1)
     gates.close("lda")
+    time.sleep(1.1)  # Slurm revoked the credential of this job up to the end of that second
     subprocess.run(["scontrol", "update", f"JobId={driver}", "StartTime=now"], check=True)
     until(lambda: gates.is_reached("lda"))
     assert JobState.read(jobs) == JobState(driver)
