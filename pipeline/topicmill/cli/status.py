@@ -39,10 +39,9 @@ def execute(args: argparse.Namespace) -> None:
     )
     found, notes, lines = stages(order.output if order else output), dict[str, Any](), []
     if order and (state := JobState.read(order.folder)):
-        queued = {} if state.outcome else order.system.queued()
-        unknown = "gone, with no outcome" if queued is not None else "the queue does not answer"
+        condition = state.in_queue(order.system) or state.outcome or "gone, with no outcome"
         file = driver_log(order.folder, state)
-        notes = {"job": state.job, "state": state.outcome or (queued or {}).get(state.job, unknown)}
+        notes = {"job": state.job, "state": condition}
         notes |= {"requeues": state.requeues, "log file": str(file)}
         if file.exists():
             with open(file, encoding="utf-8", errors="replace") as log:
