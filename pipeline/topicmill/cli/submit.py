@@ -39,17 +39,20 @@ def execute(args: argparse.Namespace) -> None:
     require_own(order.folder)
     dump = None
     if args.refresh and not args.dry_run:
+        from topicmill.sources.wikimedia import Dump
         from topicmill.workflows.refresh import new_offer
 
         if job := submit.active_job(order.folder):
             return log.info("job %s is still on this refresh", job)
         if (offer := new_offer(settings)) is None:
             return None
-        dump = offer.dump
-    elif not args.refresh and not wiki_of(settings.source):
-        from topicmill.workflows.run import review
+        dump = offer.source if isinstance(offer.source, Dump) else None
+    elif not args.refresh:
+        from topicmill.workflows.run import require_room, review
 
-        review(settings, settings.source, overwrite=args.overwrite)
+        require_room(settings)
+        if not wiki_of(settings.source):
+            review(settings, settings.source, overwrite=args.overwrite)
     order = submit.settled(order, settings, dump)
     if args.dry_run:
         for name, script in submit.scripts(order).items():

@@ -16,7 +16,7 @@ CURRENT = "current"  # a link on a disk; elsewhere, a file that holds what the l
 UNFINISHED = ".partial"
 _THROUGH_CURRENT = re.compile(rf"(.*/|){CURRENT}(/.*|)", re.DOTALL)
 _POINTER = re.compile(rb"releases/[\w.-]+")
-_OBJECT_STORES = ("s3://", "s3a://", "gs://", "gcs://")
+_OBJECT_STORES = ("s3://", "s3a://", "gs://", "gcs://", "az://", "abfs://", "abfss://")
 _FLUSHED_AT_ONCE = 16  # a file system commits the flushes that wait together
 
 
