@@ -318,7 +318,7 @@ def _is_read_only(error: BaseException | None) -> bool:
         return True
     if getattr(error, "status", None) in _HTTP_REFUSALS:
         return True
-    return error is not None and _is_read_only(error.__context__)
+    return error is not None and _is_read_only(error.__cause__ or error.__context__)
 
 
 def _settings(reading: Mapping[str, Any]) -> IngestSettings:

@@ -57,13 +57,14 @@ class Versioned(ABC):
                     self._create(content)
                 return True
             except Exception as error:
-                refusal = without_credentials(str(error)).rstrip(".") or type(error).__name__
+                cause = error
             if (found := self.read()) != over:
                 return found is not None and found.content == content
+        refusal = without_credentials(str(cause)).rstrip(".") or type(cause).__name__
         raise Interrupted(
             f"the lock {self._place} cannot be written: {refusal}.\n"
             "Check that you may write there, and that the storage supports conditional writes."
-        )
+        ) from cause
 
 
 class _Object(Versioned):
