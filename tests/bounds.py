@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from topicmill_kernels.chains import LEVEL_VARIANCE
+from topicmill_kernels.models.chains import LEVEL_VARIANCE
 
 
 def document_bound(counts, beta, centre, precision, mean, variance):

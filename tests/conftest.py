@@ -12,13 +12,13 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-import inject_faults
-import mock_mirror
 import planted
 import planted_dumps
 import seaweed
 import small_run
 import topicmill
+from benchmarks import faults as inject_faults
+from generators import mirror as mock_mirror
 from topicmill.cli import main
 from topicmill.runtime.cluster import cluster
 from topicmill.settings.compute import ComputeSettings

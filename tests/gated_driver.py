@@ -35,7 +35,7 @@ class Gates:
 
 
 if __name__ == "__main__":
-    from topicmill.models.checkpoints import StoredCheckpoints
+    from topicmill.models.training.checkpoints import StoredCheckpoints
     from topicmill.runtime import batch_cluster, stopping
 
     _, gates, _, module, folder = sys.argv

@@ -9,7 +9,7 @@ import pytest
 from topicmill.text.markup import plain_text
 from topicmill.text.tokenizer import Tokenizer, encode
 from topicmill.text.word_table import from_lines
-from topicmill_kernels.spans import Strings
+from topicmill_kernels.text.spans import Strings
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")

@@ -1,9 +1,8 @@
 import numpy as np
 
-import planted_pages
-import planted_wiki
 import topicmill
-from generate_dump import HEADER
+from generators import planted_pages, planted_wiki
+from generators.dump import HEADER
 
 
 def pages(first, stop, edition=0):

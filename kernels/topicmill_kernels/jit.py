@@ -16,9 +16,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _config: Any = numba.config  # both have more than their type stubs say
 _njit: Any = numba.njit
 _PACKAGE = Path(__file__).parent
-_SIBLING_IMPORT = re.compile(rb"^from topicmill_kernels\.(\w+) import", re.MULTILINE)
+_SIBLING_IMPORT = re.compile(rb"^from topicmill_kernels\.([\w.]+) import", re.MULTILINE)
 _LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
-_UNDER_TEST = f"{__package__}.self_test", f"{__package__}.lanes"
+_UNDER_TEST = f"{__package__}.vector.self_test", f"{__package__}.vector.simd"
 _CACHE_ROOT = Path(
     os.environ.get("NUMBA_CACHE_DIR")
     or Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "topicmill")
@@ -30,7 +30,7 @@ def kernel(function: Function, **options: Any) -> Function:
     compiled = _njit(nogil=True, error_model="numpy", **options)(function)
     if _config.DISABLE_JIT or _config.BOUNDSCHECK:  # the cache ignores these switches
         return cast(Function, compiled)
-    module = function.__module__.rpartition(".")[2]
+    module = function.__module__.partition(".")[2]
     default, _config.CACHE_DIR = _config.CACHE_DIR, str(_CACHE_ROOT / _digest(module))
     try:
         compiled.enable_caching()
@@ -74,7 +74,7 @@ class _SelfTestFirst(event.Listener):
     def on_start(self, compiling: Any) -> None:
         module = compiling.data["dispatcher"].py_func.__module__ or ""
         if module.startswith(f"{__package__}.") and module not in _UNDER_TEST:
-            from topicmill_kernels.self_test import require_sound_compiler
+            from topicmill_kernels.vector.self_test import require_sound_compiler
 
             require_sound_compiler()
 
@@ -88,6 +88,6 @@ event.register("numba:compile", _SelfTestFirst())
 @functools.cache
 def _digest(module: str) -> str:
     """Name a module's source and all that it imports: numba itself watches only the one file."""
-    source = (_PACKAGE / f"{module}.py").read_bytes()
+    source = (_PACKAGE / f"{module.replace('.', '/')}.py").read_bytes()
     imported = "".join(_digest(name.decode()) for name in _SIBLING_IMPORT.findall(source))
     return hashlib.sha256(source + imported.encode()).hexdigest()[:16]

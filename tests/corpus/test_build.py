@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ingest_builders import KEEP_ALL, bags, dump, page, random_pages, random_texts, saved
-from topicmill.corpus import counting, ingest, is_ingested
+from topicmill.corpus import batches, ingest, is_ingested
 from topicmill.corpus.explain import explain
 from topicmill.errors import TopicmillError
 from topicmill.runtime.cluster import cluster
@@ -23,8 +23,8 @@ def fragment(monkeypatch):
     """Make small inputs take many parts, shards and partitions."""
     monkeypatch.setattr("topicmill.sources.ranges.SMALLEST_PART", 1000)
     monkeypatch.setattr("topicmill.sources.parts.BATCH_BYTES", 20_000)
-    monkeypatch.setattr("topicmill.corpus.counting.MOST_ROWS", 90)
-    monkeypatch.setattr("topicmill.corpus.totals.MOST_IN_PARTITION", 2000)
+    monkeypatch.setattr("topicmill.corpus.counting.MAX_ROWS", 90)
+    monkeypatch.setattr("topicmill.corpus.totals.MAX_IN_PARTITION", 2000)
 
 
 def test_the_matrix_is_that_of_a_slow_reference(tmp_path, monkeypatch):
@@ -73,13 +73,13 @@ def test_parsing_runs_on_dasks_workers(tmp_path, monkeypatch, processes):
     source = saved(tmp_path / "dump.xml", dump(random_pages(100, 100)))
     expected = ingest(source, tmp_path / "threads", n_jobs=1)
     monkeypatch.setattr("topicmill.sources.ranges.SMALLEST_PART", 1000)
-    strip, seen = counting.plain_text, []
+    strip, seen = batches.plain_text, []
 
     def watched(*arguments):
         seen.append(distributed.get_worker())  # raises anywhere else
         return strip(*arguments)
 
-    monkeypatch.setattr(counting, "plain_text", watched)
+    monkeypatch.setattr(batches, "plain_text", watched)
     with cluster(ComputeSettings(workers=2), processes=processes):
         assert ingest(source, tmp_path / "cluster").fingerprint == expected.fingerprint
         saved(source, source.read_bytes().replace(b"<id>90<", b"<id>x<"))
@@ -218,7 +218,7 @@ def test_pieces_of_plain_text_share_its_time(tmp_path, split, text, lengths):
 
 
 def test_every_missing_word_has_its_reason(tmp_path, monkeypatch):
-    monkeypatch.setattr("topicmill.corpus.totals.MOST_IN_PARTITION", 2)
+    monkeypatch.setattr("topicmill.corpus.totals.MAX_IN_PARTITION", 2)
     texts = ["the common apple pear", "common apple pear once", "common"]
     corpus = ingest(texts, tmp_path / "corpus", min_df=2, max_df=2, max_terms=1)
     reasons = {

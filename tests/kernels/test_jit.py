@@ -50,7 +50,7 @@ def test_runs_with_nowhere_to_write(package, tmp_path):
 
 
 def test_the_self_test_runs_once_for_each_processor(package, tmp_path):
-    program = f"import sys; {PROGRAM}; print('topicmill_kernels.self_test' in sys.modules)"
+    program = f"import sys; {PROGRAM}; print('topicmill_kernels.vector.self_test' in sys.modules)"
     ran = [
         answer_and_cache_hits(package, tmp_path, program, NUMBA_CPU_NAME=name)[-1]
         for name in (HOST, HOST, "generic", "generic")

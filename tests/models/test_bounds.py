@@ -9,32 +9,33 @@ from scipy.special import logsumexp
 import planted
 from bounds import chains_bound, document_bound
 from topicmill import LDA
-from topicmill.models import driver
-from topicmill.models.ctm_learner import CtmLearner
-from topicmill.models.documents import from_matrix
-from topicmill.models.dtm_learner import DtmLearner
-from topicmill.models.logistic_normal import STRICT, imagined_documents
-from topicmill.models.shards import no_tally
-from topicmill.models.timeline import Timeline, Times
-from topicmill.models.topic_updates import Past
+from topicmill.models.ctm.learner import CtmLearner
+from topicmill.models.ctm.logistic_normal import STRICT, shrinkage_weight
+from topicmill.models.ctm.settings import CtmSettings
+from topicmill.models.data.documents import from_matrix
+from topicmill.models.data.shards import no_sstats
+from topicmill.models.data.timeline import Timeline, Times
+from topicmill.models.dtm.learner import DtmLearner
+from topicmill.models.dtm.settings import DtmSettings
+from topicmill.models.training import loop
+from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
-from topicmill.settings.models import CtmSettings, DtmSettings
 
 K, D = 3, 80
 
 
 def documents_bound(learner, documents, step, betas):
     """With the penalty on the covariance. betas: (slices, K, terms)."""
-    shares, shard = learner.model.shares, documents.loader(range(D), portable=False)()
-    fits = learner.select(shard.needs.rows, step, shared=True).posterior(shard, no_tally(), STRICT)
+    shares, shard = learner.model.prior, documents.loader(range(D), portable=False)()
+    fits = learner.select(shard.needs.rows, step, shared=True).posterior(shard, no_sstats(), STRICT)
     precision, rows = np.linalg.inv(shares.covariance), documents.matrix(range(D)).toarray()
     means, variances = (array[:, :K].astype(float) for array in fits)
     total = sum(
         document_bound(row, betas[t], shares.means[t], precision, mean, variance)
         for row, t, mean, variance in zip(rows, documents.slices, means, variances, strict=True)
     )
-    penalty = np.linalg.slogdet(precision)[1] - learner.imagined_variance * precision.trace()
-    return total + imagined_documents(K, D) * penalty / 2
+    penalty = np.linalg.slogdet(precision)[1] - learner.shrinkage_variance * precision.trace()
+    return total + shrinkage_weight(K, D) * penalty / 2
 
 
 def ctm_bound(learner, documents, step):
@@ -50,9 +51,9 @@ def dtm_bound(learner, documents, step):
         [learner.log_moments(t) for t in range(len(gaps) + 1)], float
     ).swapaxes(0, 1)
     logs = means - logsumexp(means + variances / 2, axis=1, keepdims=True)
-    smoothing = model.eta * planted.unit_rows(model.evidence.topic_tokens.sum(axis=1))
+    smoothing = model.eta * planted.unit_rows(model.slice_counts.topic_tokens.sum(axis=1))
     chains = map(chains_bound, means.T, variances.T, [gaps] * K, model.drift.words)
-    moves = (np.diff(model.shares.means, axis=0) ** 2).sum(axis=1) @ (1 / gaps) / model.drift.shares
+    moves = (np.diff(model.prior.means, axis=0) ** 2).sum(axis=1) @ (1 / gaps) / model.drift.shares
     words = documents_bound(learner, documents, step, np.exp(logs).swapaxes(1, 2))
     return words + smoothing @ logs.sum(axis=(1, 2)) + sum(chains) - moves / 2
 
@@ -67,7 +68,7 @@ def test_the_bound_never_falls(kind, seed):
         learner_class, settings, bound = DtmLearner, DtmSettings(method="batch"), dtm_bound
         times = Times.of(np.resize([0, 1, 2, 5], D))
         documents = documents.on(Timeline.cut(times, settings), times)
-    learner = learner_class(settings, documents, start.model, Past(), Threads(1))
-    steps = islice(driver.steps_from(learner, documents, Threads(1)), 12)
+    learner = learner_class(settings, documents, start.model, WarmStart(), Threads(1))
+    steps = islice(loop.steps_from(learner, documents, Threads(1)), 12)
     rises = np.diff([bound(learner, documents, step) for step in steps])
     assert rises.min() > 0, rises

@@ -7,24 +7,25 @@ from scipy.sparse.linalg import svds
 import planted
 from shards_for_tests import random_counts
 from topicmill import CTM, DTM, HDP, LDA, LSA, PLSA, GibbsLDA, TopicmillError, open_model
-from topicmill.models import driver, lsa
-from topicmill.models.documents import from_matrix
-from topicmill.models.plsa import TRAINING_SWEEPS
-from topicmill.models.plsa_learner import PlsaLearner
-from topicmill.models.topic_updates import Past
+from topicmill.models.data.documents import from_matrix
+from topicmill.models.lsa import model as lsa
+from topicmill.models.plsa.learner import PlsaLearner
+from topicmill.models.plsa.model import TRAINING_SWEEPS
+from topicmill.models.plsa.settings import PlsaSettings
+from topicmill.models.training import loop
+from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
-from topicmill.settings.models import PlsaSettings
 
 
 def plsa_steps(counts, temper):
     """Yields (counts in the learner's order, theta, beta), from the start on."""
     documents = from_matrix(counts, hold_out=False)
     learner = PlsaLearner(
-        PlsaSettings(topics=4, temper=temper), documents, None, Past(), Threads(1)
+        PlsaSettings(topics=4, temper=temper), documents, None, WarmStart(), Threads(1)
     )
     dense, steps = (
         documents.matrix(range(len(documents))).toarray(),
-        driver.steps_from(learner, documents, Threads(1)),
+        loop.steps_from(learner, documents, Threads(1)),
     )
     while True:
         beta = learner.model.counts.smoothed(1e-12).astype(float)
@@ -68,7 +69,7 @@ def test_tfidf_is_the_stated_formula(stored_corpus):
 
 
 def test_lsa_matches_scipy(stored_corpus, monkeypatch):
-    monkeypatch.setattr(lsa, "_SHARD_ENTRIES", 5000)
+    monkeypatch.setattr(lsa, "_SHARD_NNZ", 5000)
     model, weights = LSA(20).fit(stored_corpus), stored_corpus.tfidf()
     _, values, vectors = svds(weights, 20, random_state=0)
     np.testing.assert_allclose(model.singular_values_, values[::-1], 0.01)

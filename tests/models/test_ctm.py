@@ -4,7 +4,7 @@ from sklearn.base import clone
 
 import planted
 from topicmill import CTM, LDA, TopicmillError, open_model
-from topicmill.models.correlations import correlations
+from topicmill.models.ctm.correlations import correlations
 
 
 def centred_correlations(covariance):

@@ -8,12 +8,12 @@ from scipy.stats import chisquare
 
 import planted
 from topicmill import LDA, GibbsLDA, TopicmillError
-from topicmill.models import driver
-from topicmill.models.documents import from_matrix
-from topicmill.models.gibbs_learner import GibbsLearner
-from topicmill.models.topic_updates import Past
+from topicmill.models.data.documents import from_matrix
+from topicmill.models.gibbs.learner import GibbsLearner
+from topicmill.models.gibbs.settings import GibbsSettings
+from topicmill.models.training import loop
+from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
-from topicmill.settings.models import GibbsSettings
 
 ALPHA, ETA = 0.4, 0.3
 
@@ -32,12 +32,12 @@ def log_joint(topics, owners, terms, n_topics):
 def test_samples_match_the_enumerated_posterior(n_topics, counts):
     documents, start = from_matrix(counts, hold_out=False), LDA(n_topics, passes=1).fit(counts)
     settings = GibbsSettings(alpha=ALPHA, eta=ETA)
-    learner = GibbsLearner(settings, documents, start.trained_.model, Past(), Threads(1))
+    learner = GibbsLearner(settings, documents, start.trained_.model, WarmStart(), Threads(1))
     entries = documents.matrix(range(2)).tocoo()
     owners, terms = (np.repeat(index, entries.data) for index in entries.coords)
     states = list(product(range(n_topics), repeat=len(terms)))
     exact = planted.unit_rows(np.exp([log_joint(list(z), owners, terms, n_topics) for z in states]))
-    sweeps = islice(driver.steps_from(learner, documents, Threads(1)), 21, 16_020, 2)
+    sweeps = islice(loop.steps_from(learner, documents, Threads(1)), 21, 16_020, 2)
     seen = Counter(tuple(learner.assignments) for _ in sweeps)
     expected, found = 8000 * exact, np.array([seen[state] for state in states])
     assert found.sum() == 8000

@@ -9,13 +9,13 @@ from sklearn.base import clone
 import planted
 from shards_for_tests import expected_counts, whole_shard
 from topicmill import LDA, TopicmillError, open_model
-from topicmill.models import schedule
-from topicmill.models.documents import from_matrix
-from topicmill.models.driver import take_pass
-from topicmill.models.lda_learner import LdaLearner
-from topicmill.models.topic_updates import Past
+from topicmill.models.data.documents import from_matrix
+from topicmill.models.lda.learner import LdaLearner
+from topicmill.models.lda.settings import LdaSettings
+from topicmill.models.training import schedule
+from topicmill.models.training.loop import take_pass
+from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
-from topicmill.settings.models import LdaSettings
 
 METHODS = ["collapsed", "vb", "batch"]
 
@@ -58,12 +58,12 @@ def test_partial_fit_learns_from_a_stream(method):
 
 @pytest.mark.parametrize("block_entries", [10**9, 2000])
 def test_vb_is_hoffmans_update(small, block_entries, monkeypatch):
-    monkeypatch.setattr(schedule, "BLOCK_ENTRIES", block_entries)
+    monkeypatch.setattr(schedule, "BLOCK_NNZ", block_entries)
     settings = LdaSettings(
         topics=4, method="vb", alpha=0.1, eta=0.2, kappa=0.7, tau=3, batch_size=250
     )
     documents = from_matrix(small, hold_out=False)
-    ours, twin = (LdaLearner(settings, documents, None, Past(), Threads(1)) for _ in range(2))
+    ours, twin = (LdaLearner(settings, documents, None, WarmStart(), Threads(1)) for _ in range(2))
     take_pass(ours, documents, Threads(2))
     lam = twin.model.components.T.astype(float)
     for t, batch in enumerate([range(250), range(250, 500), range(500, 600)]):

@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import planted
 from topicmill import CTM, DTM, HDP, LDA, LSA, PLSA, GibbsLDA
-from topicmill.models.documents import checked_counts
+from topicmill.models.data.documents import checked_counts
 
 
 class DatedByRow(DTM):

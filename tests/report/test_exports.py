@@ -79,7 +79,7 @@ def test_other_tools_read_the_matrix(run_folder, tmp_path):
 def test_networkx_reads_the_graph(own_run, tmp_path, monkeypatch):
     import networkx
 
-    from topicmill.models.correlations import Edge
+    from topicmill.models.ctm.correlations import Edge
 
     monkeypatch.setattr("topicmill.report.export_models.topic_graph", lambda *_: [Edge(0, 2, 0.5)])
     explore(own_run).name({2: SCRIPT_TITLE})

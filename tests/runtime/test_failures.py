@@ -14,8 +14,8 @@ from distributed import Client, LocalCluster
 
 import topicmill
 from topicmill.errors import Interrupted
-from topicmill.models import checkpoints
-from topicmill.models.lda_learner import LdaLearner
+from topicmill.models.lda.learner import LdaLearner
+from topicmill.models.training import checkpoints
 from topicmill.runtime import watching
 from topicmill.runtime.cluster import DASK_CONFIG
 from topicmill.runtime.workers import current_workers

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from inject_faults import results
+from benchmarks.faults import results
 
 HUB = "10.77.0.1"
 

@@ -28,7 +28,7 @@ def test_counts_come_through_whole(run, name, content):
 
 
 def test_a_large_file_streams_if_it_is_sorted(run, monkeypatch):
-    for name in ("MOST_UNSORTED", "_LINES_AT_ONCE", "_ENTRIES_AT_ONCE"):
+    for name in ("MAX_UNSORTED", "_LINES_AT_ONCE", "_ENTRIES_AT_ONCE"):
         monkeypatch.setattr(f"topicmill.sources.counts.{name}", 1)
     with pytest.raises(TopicmillError, match="sorted by document"):
         run("a.mtx", BANNER + "4 3 3\n1 1 2\n3 3 1\n1 2 70000\n")

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from inject_faults import results
+from benchmarks.faults import results
 from topicmill import TopicmillError
 from topicmill.store import locks
 from topicmill.store.location import Location

@@ -5,7 +5,7 @@ import pytest
 
 from ingest_builders import prose_of, words_in
 from topicmill.text.markup import plain_text
-from topicmill_kernels.spans import Strings
+from topicmill_kernels.text.spans import Strings
 
 CASES = Path(__file__).with_name("markup_cases.jsonl").read_text("utf-8").splitlines()
 

@@ -9,8 +9,8 @@ import pytest
 import planted_dumps
 from topicmill import open_corpus
 from topicmill.cli import driver, guarded
-from topicmill.workflows.driving import drive
-from topicmill.workflows.jobs import Order
+from topicmill.workflows.batch.driver import drive
+from topicmill.workflows.batch.jobs import Order
 
 # As Slurm's do, these know a job on another cluster only when they are told its name.
 COMMANDS = {

@@ -11,10 +11,10 @@ from contextlib import suppress
 import psutil
 import pytest
 
-import inject_faults
 import topicmill
+from benchmarks import faults as inject_faults
+from benchmarks.faults import Run, results, survivors
 from ingest_builders import dump, random_pages, saved
-from inject_faults import Run, results, survivors
 from topicmill.cli import guarded
 from topicmill.corpus import reading
 from topicmill.sources import ranges

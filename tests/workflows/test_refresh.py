@@ -10,13 +10,13 @@ import planted_dumps
 import topicmill
 from planted_dumps import editions, packed, small_dump
 from topicmill import TopicmillError
-from topicmill.settings.run import RunSettings, read_config
 from topicmill.sources import mirror as client
 from topicmill.store.location import Location
 from topicmill.store.manifests import read_manifest
 from topicmill.store.releases import Releases
-from topicmill.workflows import release_building
-from topicmill.workflows.refresh import refresh
+from topicmill.workflows.config import RunSettings, read_config
+from topicmill.workflows.refresh import building
+from topicmill.workflows.refresh.publishing import refresh
 
 LDA_ONLY = 'models = ["lda"]\n[lda]\ntopics = 5\n'
 
@@ -92,7 +92,7 @@ def test_a_failure_leaves_the_last_good_release(mirror, command, released, tmp_p
     fails_with("incomplete")
     mirror.add_export("simplewiki", "2026-02-01", [small_dump(1)])
     with monkeypatch.context() as patch:
-        patch.setattr(release_building, "finish_run", lambda *_: open(tmp_path))  # noqa: SIM115
+        patch.setattr(building, "finish_run", lambda *_: open(tmp_path))  # noqa: SIM115
         fails_with("directory")
     command("refresh", released)
     assert current(tmp_path / "out") == "2026-02-01"

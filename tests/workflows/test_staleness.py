@@ -8,8 +8,8 @@ import pytest
 
 import topicmill
 from topicmill import TopicmillError
-from topicmill.models import checkpoints
-from topicmill.settings.models import LdaSettings
+from topicmill.models.lda.settings import LdaSettings
+from topicmill.models.training import checkpoints
 from topicmill.store.location import Location
 from topicmill.store.manifests import find_manifest, put_manifest
 from topicmill.workflows.training import Training, train_one

@@ -16,10 +16,10 @@ import pytest
 
 import gated_driver
 import planted_dumps
-from inject_faults import results
+from benchmarks.faults import results
 from topicmill.store.location import Location
 from topicmill.store.manifests import find_manifest
-from topicmill.workflows.jobs import JobState
+from topicmill.workflows.batch.jobs import JobState
 
 CLUSTER = Path(__file__).parents[2] / "cluster"
 PROFILE = "--profile", CLUSTER / "one-node.toml"

@@ -6,8 +6,8 @@ from scipy import io
 
 import planted
 import topicmill
-from topicmill.analysis.choosing import has_levelled, next_to_try, recommended, standard_errors
 from topicmill.cli import main
+from topicmill.evaluation.choosing import has_levelled, next_to_try, recommended, standard_errors
 
 
 def test_the_rule():

@@ -7,9 +7,9 @@ from topicmill.cli import guarded
 from topicmill.cli.refresh import refresh_and_print
 from topicmill.cli.run import run_and_print
 from topicmill.errors import TopicmillError
-from topicmill.settings.run import RunSettings
-from topicmill.workflows.driving import drive
-from topicmill.workflows.jobs import Order
+from topicmill.workflows.batch.driver import drive
+from topicmill.workflows.batch.jobs import Order
+from topicmill.workflows.config import RunSettings
 
 
 def execute(folder: Path) -> None:

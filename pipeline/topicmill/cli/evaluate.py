@@ -4,9 +4,7 @@ import argparse
 
 from topicmill.cli.flags import add_json
 from topicmill.errors import TopicmillError
-from topicmill.settings.evaluation import DISTANCES
-
-_CHAIN = ["lda", "ctm", "dtm"]
+from topicmill.evaluation.settings import DISTANCES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,16 +20,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    from topicmill.analysis.evaluation import Yardstick, compare
-    from topicmill.analysis.explorer import Explorer
     from topicmill.cli import score_tables
     from topicmill.cli.topic_tables import named
-    from topicmill.models.summary import topic_names
-    from topicmill.models.trained import Trained
+    from topicmill.evaluation.scores import Evaluator, compare
+    from topicmill.models.trained.record import Trained
+    from topicmill.models.trained.summary import topic_names
+    from topicmill.queries.explorer import Explorer
     from topicmill.store.location import Location
-    from topicmill.store.runs import stage_or_self
+    from topicmill.store.runs import MODELS, stage_or_self
 
-    stages = ["dtm"] if args.slices else ["lda"] if args.topics or args.distances else _CHAIN
+    stages = ["dtm"] if args.slices else ["lda"] if args.topics or args.distances else MODELS
     paths = []
     for path in args.models:
         inside = [found for stage in stages if (found := stage_or_self(path, stage)) != path]
@@ -48,7 +46,7 @@ def execute(args: argparse.Namespace) -> None:
         if args.topics:
             table = score_tables.topics_table(first, corpus)
         elif args.slices:
-            table = score_tables.slices_table(Yardstick(corpus), first)
+            table = score_tables.slices_table(Evaluator(corpus), first)
         else:
             table = score_tables.models_table(compare(models, corpus))
     named(table, {} if others else topic_names(first, paths[0])).print(as_json=args.json)

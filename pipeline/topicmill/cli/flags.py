@@ -9,7 +9,7 @@ from topicmill.settings.base import Settings
 from topicmill.settings.compute import ComputeSettings
 
 if TYPE_CHECKING:
-    from topicmill.settings.run import RunSettings
+    from topicmill.workflows.config import RunSettings
 
 _SHORT = {"topics": "-k"}
 
@@ -68,7 +68,7 @@ def configured(
     values: dict[str, Any] | None = None,
 ) -> "RunSettings":
     """The config's settings, or else `values`, under the `flags` for each table."""
-    from topicmill.settings.run import RunSettings, overridden, read_config
+    from topicmill.workflows.config import RunSettings, overridden, read_config
 
     values = values or read_config(args.config)
     if compute:  # one place replaces another whole

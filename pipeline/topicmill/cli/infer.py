@@ -13,8 +13,8 @@ from topicmill.cli.table import printable
 from topicmill.settings.compute import ComputeSettings
 
 if TYPE_CHECKING:
-    from topicmill.analysis.explorer import Explorer
-    from topicmill.analysis.inferring import Inferred
+    from topicmill.queries.explorer import Explorer
+    from topicmill.queries.inferring import Inferred
 
 _WORDS_SHOWN = 8
 
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     compute = ComputeSettings.parse(given(args, ComputeSettings))
-    from topicmill.analysis.explorer import explore
+    from topicmill.queries.explorer import explore
     from topicmill.report.tables import write_table
     from topicmill.workflows.querying import query_workers
 

@@ -32,7 +32,7 @@ def execute(args: argparse.Namespace) -> None:
     if description["kind"] == "model":
         if args.word:
             raise TopicmillError("--word asks about a corpus, and this is a model.")
-        from topicmill.models.lineage import stored_lineage
+        from topicmill.models.trained.lineage import stored_lineage
 
         description["held_out"] = stored_lineage(Location(path).url, description).held_out
         render = _render_model
@@ -46,6 +46,7 @@ def execute(args: argparse.Namespace) -> None:
 def _render_model(description: dict[str, Any]) -> str:
     history, trained_on = description["history"], description["trained_on"]
     settings = {name: value for name, value in description["settings"].items() if value is not None}
+    paths = description.get("paths")
     scored_on = "validation" if trained_on["validation"] else "training"
     curve = (f"{check['perplexity']:,.1f} ({check['passes']:.3g})" for check in history["curve"])
     lines = {
@@ -59,6 +60,7 @@ def _render_model(description: dict[str, Any]) -> str:
         "undated": trained_on["undated"] and f"{trained_on['undated']:,} documents, left out",
         "settings": ", ".join(f"{name} {value}" for name, value in settings.items()),
         "perplexity": f"{', '.join(curve)}, on {scored_on} documents (after so many passes)",
+        "paths": None if paths is None else ", ".join(paths) or "those of a small corpus",
         "stopped": history["stopped"],
         "made": f"{description['created']} by topicmill {description['topicmill']}",
         "fingerprint": description["fingerprint"],

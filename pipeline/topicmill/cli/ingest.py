@@ -6,7 +6,7 @@ from topicmill.cli.flags import add_output, add_settings, given
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.ingest import IngestSettings
 from topicmill.settings.releases import FetchSettings
-from topicmill.settings.run import marking_wikis
+from topicmill.workflows.config import marking_wikis
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,8 +27,8 @@ def execute(args: argparse.Namespace) -> None:
     compute = ComputeSettings.parse(given(args, ComputeSettings))
     fetch = FetchSettings.parse(given(args, FetchSettings))
     from topicmill.cli.corpus_info import describe, render
-    from topicmill.store.beside import folder_of
     from topicmill.store.corpus import open_corpus
+    from topicmill.store.sidecars import folder_of
     from topicmill.workflows.ingestion import files_of, ingest_sources
 
     sources = marking_wikis(args.sources, args.output)

@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    from topicmill.analysis.explorer import explore
-    from topicmill.corpus.origin import Paths
+    from topicmill.corpus.source import Paths
+    from topicmill.queries.explorer import explore
 
     explorer, others = explore(args.model), args.others and Paths(args.others)
     options = {"metric": args.metric, "without": args.without} | query_flags.reading(args)

@@ -25,7 +25,7 @@ def execute(args: argparse.Namespace) -> None:
         raise TopicmillError(
             'give a number and then a name for each topic, as in: 3 "Space flight".'
         )
-    from topicmill.analysis.explorer import explore
+    from topicmill.queries.explorer import explore
     from topicmill.workflows.reporting import refresh_report
 
     explorer = explore(args.model)

@@ -72,7 +72,7 @@ def reading(args: argparse.Namespace) -> dict[str, Any]:
 @contextmanager
 def documents(args: argparse.Namespace) -> Iterator[Any]:
     """The source that the arguments name. With none, that is stdin, unless it is a terminal."""
-    from topicmill.corpus.origin import Paths
+    from topicmill.corpus.source import Paths
 
     if args.query and args.files:
         raise TopicmillError("give files or --query, not both.")

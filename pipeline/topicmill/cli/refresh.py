@@ -7,7 +7,7 @@ from topicmill.cli.flags import add_config, add_settings, configured, given
 from topicmill.cli.table import printable
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.releases import FetchSettings, RefreshSettings
-from topicmill.settings.run import RunSettings
+from topicmill.workflows.config import RunSettings
 
 _WORDS = 6
 
@@ -33,13 +33,13 @@ def execute(args: argparse.Namespace) -> None:
     settings = configured(args, flags, given(args, ComputeSettings))
     if args.rollback is None:
         return refresh_and_print(settings, force=args.force)
-    from topicmill.workflows.refresh import roll_back
+    from topicmill.workflows.refresh.publishing import roll_back
 
     return print(f"current: {roll_back(settings.output, args.rollback or None).name}")
 
 
 def refresh_and_print(settings: RunSettings, *, force: bool = False) -> None:
-    from topicmill.workflows.refresh import refresh
+    from topicmill.workflows.refresh.publishing import refresh
 
     if changes := refresh(settings, force=force):
         print(*map(printable, _summary(changes)), sep="\n")

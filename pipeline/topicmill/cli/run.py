@@ -4,11 +4,12 @@ import argparse
 from typing import Any
 
 from topicmill.cli.flags import add_output, add_settings, configured, given
+from topicmill.models.dtm.settings import DtmSettings
+from topicmill.models.lda.settings import LdaSettings
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.ingest import IngestSettings
-from topicmill.settings.models import DtmSettings, LdaSettings
 from topicmill.settings.releases import FetchSettings
-from topicmill.settings.run import RunSettings, marking_wikis
+from topicmill.workflows.config import RunSettings, marking_wikis
 
 _DTM_FLAGS = "period", "slices", "chain_variance"
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
-from topicmill.analysis.diagnostics import diagnose
-from topicmill.analysis.distances import topic_distances
-from topicmill.analysis.evaluation import Scores, Yardstick
 from topicmill.cli.table import Table
 from topicmill.errors import TopicmillError
-from topicmill.models.trained import Trained
-from topicmill.models.words import top_words
+from topicmill.evaluation.diagnostics import diagnose
+from topicmill.evaluation.distances import topic_distances
+from topicmill.evaluation.scores import Evaluator, Scores
+from topicmill.models.trained.record import Trained
+from topicmill.models.trained.words import top_words
 from topicmill.store.corpus import Corpus
 
 _COLUMNS = {
@@ -44,10 +44,10 @@ def models_table(table: Sequence[Scores], notes: Mapping[str, object] | None = N
     return Table(columns, rows, {**remarks, **(notes or {})}, _HEADINGS)
 
 
-def slices_table(yardstick: Yardstick, trained: Trained) -> Table:
+def slices_table(evaluator: Evaluator, trained: Trained) -> Table:
     columns = {"slice": "", "documents": ",d", "perplexity": ",.1f", "npmi": ".3f"}
-    notes = {} if yardstick.is_held_out_from(trained) else {"warning": "not held out"}
-    return Table(columns, list(map(astuple, yardstick.by_slice(trained))), notes)
+    notes = {} if evaluator.is_held_out_from(trained) else {"warning": "not held out"}
+    return Table(columns, list(map(astuple, evaluator.by_slice(trained))), notes)
 
 
 def topics_table(trained: Trained, corpus: Corpus) -> Table:
@@ -63,7 +63,7 @@ def topics_table(trained: Trained, corpus: Corpus) -> Table:
 def distances_table(first: Trained, second: Trained | None, metric: str) -> Table:
     if second and first.vocabulary != second.vocabulary:
         raise TopicmillError("the two models have different terms, so their topics do not compare.")
-    rows, others = (own.model.counts.smoothed(own.model.eta) for own in (first, second or first))
+    rows, others = (own.model.weights for own in (first, second or first))
     distances = topic_distances(rows, others if second else None, metric)
     columns = {"topic": "d"} | {str(k): ".3f" for k in range(distances.shape[1])}
     return Table(columns, [(k, *row) for k, row in enumerate(distances.tolist())])

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     compute = ComputeSettings.parse(given(args, ComputeSettings))
-    from topicmill.analysis.explorer import explore
+    from topicmill.queries.explorer import explore
     from topicmill.workflows.querying import query_workers
 
     explorer = explore(args.model, args.corpus)

@@ -10,7 +10,7 @@ from topicmill.cli.flags import add_json, positive
 from topicmill.cli.table import Table, printable
 from topicmill.errors import TopicmillError
 from topicmill.settings.batch import BatchSettings
-from topicmill.settings.run import RunSettings, read_config
+from topicmill.workflows.config import RunSettings, read_config
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     from topicmill.store.location import Location
-    from topicmill.workflows.jobs import JobState, Order, driver_log, job_folder
+    from topicmill.workflows.batch.jobs import JobState, Order, driver_log, job_folder
     from topicmill.workflows.status import stages
 
     output, batch = args.path, BatchSettings()

@@ -5,7 +5,7 @@ import argparse
 from topicmill.cli.flags import add_config, add_settings, configured, given
 from topicmill.errors import TopicmillError
 from topicmill.settings.batch import BatchSettings
-from topicmill.settings.run import read_toml
+from topicmill.workflows.config import read_toml
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,11 +27,11 @@ def execute(args: argparse.Namespace) -> None:
     if settings.compute.scheduler:
         raise TopicmillError("the config names a scheduler, and submit starts its own. Drop one.")
     from topicmill.runtime.progress import log
-    from topicmill.settings.run import wiki_of
     from topicmill.store.location import Location
-    from topicmill.workflows import submit
-    from topicmill.workflows.job_files import require_own
-    from topicmill.workflows.jobs import Order, job_folder
+    from topicmill.workflows.batch import submit
+    from topicmill.workflows.batch.job_files import require_own
+    from topicmill.workflows.batch.jobs import Order, job_folder
+    from topicmill.workflows.config import wiki_of
 
     output = Location(settings.output).url
     batch = batch.model_copy(update={"folder": str(job_folder(output, batch))})
@@ -40,7 +40,7 @@ def execute(args: argparse.Namespace) -> None:
     dump = None
     if args.refresh and not args.dry_run:
         from topicmill.sources.wikimedia import Dump
-        from topicmill.workflows.refresh import new_offer
+        from topicmill.workflows.refresh.publishing import new_offer
 
         if job := submit.active_job(order.folder):
             return log.info("job %s is still on this refresh", job)

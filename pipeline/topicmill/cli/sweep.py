@@ -3,8 +3,8 @@
 import argparse
 
 from topicmill.cli.flags import add_json, add_output, add_settings, given
+from topicmill.evaluation.settings import SweepSettings
 from topicmill.settings.compute import ComputeSettings
-from topicmill.settings.evaluation import SweepSettings
 from topicmill.settings.ingest import IngestSettings
 
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from topicmill.cli.table import Table
-from topicmill.models import paths
-from topicmill.models.correlations import correlations, topic_graph
-from topicmill.models.ctm import Ctm
-from topicmill.models.dtm import Dtm
-from topicmill.models.trained import Trained
-from topicmill.models.words import top_words
+from topicmill.models.ctm.correlations import topic_graph
+from topicmill.models.ctm.model import Ctm
+from topicmill.models.dtm import trajectories
+from topicmill.models.dtm.model import Dtm
+from topicmill.models.trained.record import Trained
+from topicmill.models.trained.words import top_words
 
 
 def named(table: Table, names: Mapping[int, str], topic: int | None = None) -> Table:
@@ -27,10 +27,10 @@ def named(table: Table, names: Mapping[int, str], topic: int | None = None) -> T
 
 
 def topics(trained: Trained, n_words: int, time: str | None = None) -> Table:
-    shares, weights = trained.model.counts.topic_shares, None
+    shares, weights = trained.model.topic_shares, None
     if time is not None:
         model = cast(Dtm, trained.model)
-        t = paths.slice_at(model, time)
+        t = trajectories.slice_at(model, time)
         shares, weights = model.prevalence[t], model.components[t]
     words = top_words(trained, n_words, weights)
     rows = [(k, share, dict(words[k])) for k, share in enumerate(shares)]
@@ -38,7 +38,7 @@ def topics(trained: Trained, n_words: int, time: str | None = None) -> Table:
 
 
 def graph(trained: Trained) -> Table:
-    found = correlations(cast(Ctm, trained.model).shares.centred_covariance)
+    found = cast(Ctm, trained.model).correlations
     words = [list(dict(topic)) for topic in top_words(trained, 3)]
     rows = [
         (edge.correlation, edge.first, words[edge.first], edge.second, words[edge.second])
@@ -51,9 +51,9 @@ def graph(trained: Trained) -> Table:
 def topic_through_time(trained: Trained, topic: int, n_words: int) -> Table:
     model, vocabulary = cast(Dtm, trained.model), trained.vocabulary
     words = map(dict, top_words(trained, n_words, model.components[:, trained.topic(topic)]))
-    columns = model.timeline.labels, model.evidence.documents, model.prevalence[:, topic], words
+    columns = model.timeline.labels, model.slice_counts.documents, model.prevalence[:, topic], words
     rising, falling = (
-        [vocabulary[w] for w in part] for part in paths.trends(model, topic, n_words)
+        [vocabulary[w] for w in part] for part in trajectories.trends(model, topic, n_words)
     )
     return Table(
         {"slice": "", "documents": ",d", "share": ".1%", "words": ""},
@@ -66,8 +66,8 @@ def word_paths(trained: Trained, words: Sequence[str], topic: int | None) -> Tab
     model, topic = cast(Dtm, trained.model), topic and trained.topic(topic)
     rows = []
     for word in words:
-        path = paths.word_path(model, trained.term(word), topic)
+        path = trajectories.word_path(model, trained.term(word), topic)
         columns = model.timeline.labels, path.probability, path.low, path.high, path.count.round()
         rows += [(word, *row) for row in zip(*columns, strict=True)]
-    chances = dict.fromkeys(("probability", "low", "high"), ".2e")
-    return Table({"word": "", "slice": "", **chances, "count": ",.0f"}, rows)
+    probabilities = dict.fromkeys(("probability", "low", "high"), ".2e")
+    return Table({"word": "", "slice": "", **probabilities, "count": ",.0f"}, rows)

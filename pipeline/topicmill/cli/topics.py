@@ -27,8 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     from topicmill.cli import topic_tables
     from topicmill.errors import TopicmillError
-    from topicmill.models.summary import topic_names
-    from topicmill.models.trained import Trained
+    from topicmill.models.trained.record import Trained
+    from topicmill.models.trained.summary import topic_names
     from topicmill.store.runs import model_in
 
     is_path = args.word or args.topic is not None
@@ -51,8 +51,8 @@ def execute(args: argparse.Namespace) -> None:
 
 def print_topics(path: str) -> None:
     from topicmill.cli import topic_tables
-    from topicmill.models.summary import topic_names
-    from topicmill.models.trained import Trained
+    from topicmill.models.trained.record import Trained
+    from topicmill.models.trained.summary import topic_names
 
     trained = Trained.read(path)
     topic_tables.named(topic_tables.topics(trained, 10), topic_names(trained, path)).print()

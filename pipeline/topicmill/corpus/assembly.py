@@ -17,21 +17,22 @@ from topicmill.corpus.metadata import DTYPES, as_column, from_records, to_record
 from topicmill.corpus.ordering import Naming, Ordering
 from topicmill.corpus.reading import Reading, Unpruned
 from topicmill.corpus.spill import read_spills, write_spill
-from topicmill.corpus.tasks import run_tasks
 from topicmill.corpus.totals import keys_of
+from topicmill.runtime.tasks import run_tasks
 from topicmill.runtime.workers import Workers
 from topicmill.store.arrays import create_array, open_array, open_group, write, write_array
-from topicmill.store.corpus_unpruned import Shard
+from topicmill.store.corpus_unpruned import UnprunedShard
 from topicmill.store.manifests import digest
 from topicmill.store.split import TEST_KEYS, inverse
 from topicmill.text.terms import TermRule
 from topicmill.text.word_table import WordTable, as_lines
-from topicmill_kernels.spans import Bytes, Positions, Strings, offsets_of
-from topicmill_kernels.term_rows import rename_terms
+from topicmill_kernels.text.spans import Positions, Strings, offsets_of
+from topicmill_kernels.text.term_rows import rename_terms
+from topicmill_kernels.vector.arrays import Bytes
 
 # The fingerprint hashes chunk by chunk, so these two must never change.
 CHUNK_ENTRIES, CHUNK_ROWS = 1 << 18, 1 << 15
-_MOST_CHUNKS_OF_ENTRIES, _MOST_CHUNKS_OF_ROWS = 24, 2  # in one task
+_MAX_CHUNKS_OF_ENTRIES, _MAX_CHUNKS_OF_ROWS = 24, 2  # in one task
 _OWN_ARRAYS = ("id", "title", "parent", "revision", "timestamp", "excerpt")
 
 
@@ -136,7 +137,7 @@ def assemble(
 def rename_shard(renaming: _Renaming, task: tuple[str, Positions, Positions]) -> Positions:
     """Spill these rows of a shard, in this order. Returns their lengths."""
     name, rows, document = task
-    shard = Shard.read(renaming.corpus, name)
+    shard = UnprunedShard.read(renaming.corpus, name)
     records = Strings.lines(_with_ids(renaming.naming, shard.records, document))
     table = WordTable(renaming.keys.size)
     table.number_lines(renaming.keys)
@@ -195,7 +196,7 @@ def _write_matrix(
         chunks = (min(total, CHUNK_ENTRIES),)
         create_array(group, name, (total,), np.int32, chunks, ("zstd", 2), shuffle)
     tasks = []
-    for start, stop in _ranges(total, CHUNK_ENTRIES, _MOST_CHUNKS_OF_ENTRIES, workers):
+    for start, stop in _ranges(total, CHUNK_ENTRIES, _MAX_CHUNKS_OF_ENTRIES, workers):
         first, end = np.searchsorted(indptr, start, "right") - 1, np.searchsorted(indptr, stop)
         tasks.append((start, stop, start - int(indptr[first]), order[first:end]))
     parts = run_tasks(workers, "writing counts", partial(write_entries, spilled), tasks)
@@ -208,7 +209,7 @@ def _write_records(
     group, total = root.create_group("documents"), len(order)
     for column in columns:
         create_array(group, column.array, (total,), DTYPES[column.kind], (min(total, CHUNK_ROWS),))
-    ranges = _ranges(total, CHUNK_ROWS, _MOST_CHUNKS_OF_ROWS, workers)
+    ranges = _ranges(total, CHUNK_ROWS, _MAX_CHUNKS_OF_ROWS, workers)
     tasks = [(start, order[start:stop]) for start, stop in ranges]
     parts = run_tasks(workers, "writing documents", partial(write_columns, spilled, columns), tasks)
     return [chunk for part in parts for chunk in part]

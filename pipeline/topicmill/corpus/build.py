@@ -7,25 +7,19 @@ from typing import Any
 import numpy as np
 
 from topicmill.corpus.assembly import assemble
+from topicmill.corpus.batches import BatchCounter
 from topicmill.corpus.counting import Counting
-from topicmill.corpus.origin import Origin, locate
 from topicmill.corpus.phrases import learn_phrases
-from topicmill.corpus.pruning import (
-    Judge,
-    Limits,
-    choose_vocabulary,
-    listed_stop_words,
-    min_tokens,
-    term_rule,
-)
+from topicmill.corpus.pruning import Judge, Limits, choose_vocabulary, listed_stop_words, term_rule
 from topicmill.corpus.reading import Unpruned, read_source
+from topicmill.corpus.source import Source, locate
 from topicmill.corpus.spill import SCRATCH, remove_spills
 from topicmill.errors import TopicmillError
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Workers, current_workers
+from topicmill.settings.formats import format_named
 from topicmill.settings.ingest import PRUNING, IngestSettings
 from topicmill.settings.text import language_code
-from topicmill.sources.formats import COUNTS
 from topicmill.store.arrays import write_array
 from topicmill.store.corpus import KIND, Corpus, open_corpus
 from topicmill.store.corpus_lexicon import Lexicon
@@ -37,9 +31,6 @@ from topicmill.store.output import Draft, drafting, finished_recipe, is_finished
 from topicmill.text.alphabet import normalise_words
 from topicmill.text.terms import function_words, stemmer
 
-# Bytes of text from which processes beat threads on two cores. More cores queue more for the GIL.
-_WORTH_PROCESSES = {"dump": 600 << 20}  # parsing each page holds the GIL
-_WORTH_PROCESSES_OTHERWISE = 2 << 30
 _PLAN = "plan"
 _NAMING_FILES = ("stop_words", "vocabulary", "history")
 
@@ -86,35 +77,36 @@ def recipe_of(source: Any, output: PathLike, settings: IngestSettings) -> dict[s
 
 def suits_processes(source: Any, settings: IngestSettings, cores: int) -> bool:
     """Whether local worker processes would repay the seconds that they take to start."""
-    origin = locate(source, settings)
-    if isinstance(origin, Corpus):
+    source = locate(source, settings)
+    if isinstance(source, Corpus):
         return False
-    threshold = _WORTH_PROCESSES.get(origin.format, _WORTH_PROCESSES_OTHERWISE)
-    return origin.text_bytes * min(cores - 1, 4) > threshold
+    return (
+        source.text_bytes * min(cores - 1, 4) > source.format.worth_processes
+    )  # more queue for the GIL
 
 
 @dataclass(frozen=True)
 class _Job:
-    origin: Origin | Corpus
+    source: Source | Corpus
     settings: IngestSettings
     recipe: dict[str, Any]
 
     @classmethod
     def of(cls, source: Any, settings: IngestSettings) -> "_Job":
-        origin = locate(source, settings)
-        if isinstance(origin, Corpus):
-            settings = _inherit(origin, settings)
+        source = locate(source, settings)
+        if isinstance(source, Corpus):
+            settings = _inherit(source, settings)
         values = settings.model_dump(mode="json")
         for name in _NAMING_FILES:
             values[name] = values[name] and Location.shown(values[name])
         recipe = {
-            "source": origin.manifest["recipe"]["source"]
-            if isinstance(origin, Corpus)
-            else origin.identity.digest,
+            "source": source.manifest["recipe"]["source"]
+            if isinstance(source, Corpus)
+            else source.identity.digest,
             "stop list": digest(sorted(listed_stop_words(settings))),
             "settings": values,
         }
-        return cls(origin, settings, recipe)
+        return cls(source, settings, recipe)
 
     def recipe_at(self, output: PathLike) -> dict[str, Any]:
         """The recipe, spelt as the corpus at `output` has it wherever the two mean the same."""
@@ -124,7 +116,7 @@ class _Job:
         for name in _NAMING_FILES:  # whose contents are in the two digests
             if not {values[name], before["settings"][name]} & {None, "auto", "none"}:
                 values[name] = before["settings"][name]
-        if isinstance(self.origin, Origin) and self.origin.identity.is_source_of(
+        if isinstance(self.source, Source) and self.source.identity.is_source_of(
             read_manifest(output)
         ):
             recipe["source"] = before["source"]
@@ -132,12 +124,12 @@ class _Job:
 
     def donor(self, output: PathLike) -> Corpus | None:
         """A corpus whose unpruned counts are the ones that reading would give."""
-        if isinstance(self.origin, Corpus):
-            if not has_unpruned(self.origin.path):
+        if isinstance(self.source, Corpus):
+            if not has_unpruned(self.source.path):
                 raise TopicmillError(
-                    f"{Location(self.origin.path)} has lost its unpruned counts. Ingest its source."
+                    f"{Location(self.source.path)} has lost its unpruned counts. Ingest its source."
                 )
-            return self.origin
+            return self.source
         try:
             old = open_corpus(output)
         except TopicmillError:
@@ -149,31 +141,29 @@ class _Job:
         return old if is_same and not self.settings.phrases and has_unpruned(old.path) else None
 
     def read(self, draft: Draft, workers: Workers) -> Unpruned:
-        origin, settings, corpus = self.origin, self.settings, draft.url
-        assert isinstance(origin, Origin)
-        if origin.format in COUNTS and (settings.phrases or settings.split != "none"):
+        source, settings, corpus = self.source, self.settings, draft.url
+        assert isinstance(source, Source)
+        if source.format.is_counts and (settings.phrases or settings.split != "none"):
             raise TopicmillError(
                 "ready counts have no word order, which --split and --phrases need."
             )
-        if origin.ignored:
-            log.info("passing over %s files that are not %s", f"{origin.ignored:,}", origin.format)
-        plan = origin.plan(settings, _planned_workers(draft.journal, workers.count))
+        if source.ignored:
+            log.info("passing over %s files of other formats", f"{source.ignored:,}")
+        plan = source.plan(settings, _planned_workers(draft.journal, workers.count))
         site = plan.site
         language = settings.language or language_code((site and site.language) or "en")
         if settings.stem:
             stemmer(language)
         if settings.stop_words == "auto" and not function_words(language):
             log.info("no stop list for %r: max_df alone drops its function words", language)
-        counting = Counting(
-            corpus, plan.format, settings, language, site.namespaces if site else ()
-        )
+        counting = Counting(corpus, BatchCounter.of(plan, settings), language)
         if settings.phrases:
             stop_words = term_rule(settings, language, plan.format).stop_words
             trial = replace(counting, corpus=f"{corpus}/{SCRATCH}", pairs_without=stop_words)
-            phrases = learn_phrases(read_source(origin, plan, trial, workers), workers)
+            phrases = learn_phrases(read_source(source, plan, trial, workers), workers)
             counting = replace(counting, phrases=phrases)
             remove_spills(corpus)
-        return read_source(origin, plan, counting, workers, draft.journal)
+        return read_source(source, plan, counting, workers, draft.journal)
 
 
 def _planned_workers(journal: Journal, count: int) -> int:
@@ -199,7 +189,8 @@ def _inherit(corpus: Corpus, given: IngestSettings) -> IngestSettings:
 def _prune(unpruned: Unpruned, settings: IngestSettings, draft: Draft, workers: Workers) -> None:
     reading, census = unpruned.reading, unpruned.census
     census.write(draft.url, "census")
-    shortest = min_tokens(settings, reading.format)
+    own = format_named(reading.format)
+    shortest = own.min_tokens if settings.min_tokens is None else settings.min_tokens
     is_short = (census.tokens < shortest) & ~census.is_repeat
     is_kept = ~is_short & ~census.is_repeat
     if not is_kept.any():
@@ -207,9 +198,9 @@ def _prune(unpruned: Unpruned, settings: IngestSettings, draft: Draft, workers: 
             f"all {is_short.sum():,} documents have fewer than {shortest:,} words. "
             "Lower --min-tokens."
         )
-    rule = term_rule(settings, reading.language, reading.format)
+    rule = term_rule(settings, reading.language, own)
     wanted = tuple(filter(None, normalise_words(list(settings.keep_words), reading.language)))
-    limits = Limits.of(settings, int(is_kept.sum()), reading.format)
+    limits = Limits.of(settings, int(is_kept.sum()), own)
     vocabulary = choose_vocabulary(unpruned, is_kept, Judge(rule, wanted, limits), workers)
     terms = vocabulary.terms
     keys, forms = tuple(terms.keys), tuple(terms.forms)

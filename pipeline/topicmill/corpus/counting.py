@@ -6,21 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from topicmill.corpus.batches import BatchCounter
 from topicmill.corpus.metadata import Sorts, merge_sorts, sorts_of, to_records
-from topicmill.corpus.summaries import Counted, ShardSummary
-from topicmill.corpus.tasks import is_abandoned
-from topicmill.settings.ingest import IngestSettings
+from topicmill.corpus.summaries import CountedPart, ShardSummary
+from topicmill.runtime.tasks import is_abandoned
 from topicmill.sources.dates import parse_timestamps, spelt
-from topicmill.sources.parts import WHEN, Counts, Documents, Fields, Notes, Part
-from topicmill.store.corpus_unpruned import Shard
+from topicmill.sources.parts import WHEN, CountBatch, Fields, Notes, Part, TextBatch
+from topicmill.store.corpus_unpruned import UnprunedShard
 from topicmill.text import pieces
-from topicmill.text.markup import Namespaces, plain_text
 from topicmill.text.tokenizer import Rows, Tokenizer, phrase_table
 from topicmill.text.word_table import as_lines
-from topicmill_kernels.spans import Positions, offsets_of
+from topicmill_kernels.text.spans import Positions, offsets_of
 
 # A part that cannot be cut, such as a gzip file, ends a shard whenever one of these is reached.
-MOST_ENTRIES, MOST_WORDS, MOST_ROWS = 12_000_000, 3_000_000, 200_000
+MAX_ENTRIES, MAX_WORDS, MAX_ROWS = 12_000_000, 3_000_000, 200_000
 _EXPECTED_WORDS = 100_000
 
 
@@ -29,15 +28,13 @@ class Counting:
     """What is the same for every part. With `pairs_without`, pairs of words count as words too."""
 
     corpus: str
-    format: str
-    settings: IngestSettings
+    counter: BatchCounter
     language: str
-    namespaces: Namespaces = ()
     phrases: tuple[str, ...] = ()
     pairs_without: frozenset[str] | None = None
 
 
-def count_part(counting: Counting, numbered: tuple[int, Part]) -> Counted:
+def count_part(counting: Counting, numbered: tuple[int, Part]) -> CountedPart:
     number, part = numbered
     notes = Notes()
     shards = _fill_shards(counting, part.read(notes), part.size)
@@ -45,7 +42,7 @@ def count_part(counting: Counting, numbered: tuple[int, Part]) -> Counted:
 
 
 def _fill_shards(
-    counting: Counting, batches: Iterator[Documents | Counts], size: int
+    counting: Counting, batches: Iterator[TextBatch | CountBatch], size: int
 ) -> Iterator["_OpenShard"]:
     phrases, shard = phrase_table(counting.phrases), None
     for batch in batches:
@@ -54,10 +51,7 @@ def _fill_shards(
         if shard is None:
             tokenizer = Tokenizer(counting.language, phrases, min(size // 64, _EXPECTED_WORDS))
             shard = _OpenShard(counting, tokenizer)
-        if isinstance(batch, Counts):
-            shard.add_counts(batch)
-        else:
-            shard.add_documents(batch)
+        shard.add(batch)
         if shard.is_full():
             yield shard
             shard = None
@@ -77,50 +71,39 @@ class _OpenShard:
     times: list[Any] = field(default_factory=list)
     versions: list[tuple[int, int]] = field(default_factory=list)
 
-    def add_documents(self, batch: Documents) -> None:
-        counting, settings = self.counting, self.counting.settings
-        is_wiki = counting.format == "dump"
-        texts = plain_text(batch.texts, counting.namespaces) if is_wiki else batch.texts
-        tokens = self.tokenizer.tokens(texts)
-        cut = pieces.cut(tokens, settings.split, settings.passage_words, is_wiki=is_wiki)
-        if counting.pairs_without is None:
-            self.rows.append(self.tokenizer.count(tokens.ids, cut.bounds))
-        else:
-            ids = self.tokenizer.with_pairs(tokens, as_lines(counting.pairs_without))
-            self.rows.append(self.tokenizer.count(ids, 2 * cut.bounds))
+    def add(self, batch: TextBatch | CountBatch) -> None:
+        counter, without = self.counting.counter, self.counting.pairs_without
+        rows, cut, text = counter.count(
+            batch, self.tokenizer, None if without is None else as_lines(without)
+        )
+        self.rows.append(rows)
         self.tokens.append(np.diff(cut.bounds))
         self.rows_per_document.append(np.bincount(cut.owners))
+        if isinstance(batch, CountBatch):
+            self.records.append(b"{}\n" * len(cut.owners))
+            return
         self.times += [fields.pop(WHEN) for fields in batch.fields if WHEN in fields]
-        if is_wiki:
+        if counter.format.is_wiki:
             self.versions += [(fields["id"], fields["revision"]) for fields in batch.fields]
-        self.sorts.append(sorts_of(batch.fields, is_untyped=counting.format == "csv"))
-        self.records.append(
-            to_records(self._describe(batch.fields, tokens.texts.data.tobytes(), cut))
-        )
-
-    def add_counts(self, batch: Counts) -> None:
-        terms = self.tokenizer.words.number_lines(batch.words)[batch.terms]
-        self.rows.append(Rows(batch.indptr, terms, batch.counts))
-        self.tokens.append(np.diff(offsets_of(batch.counts)[batch.indptr]))
-        self.rows_per_document.append(np.ones(len(batch.indptr) - 1, np.int64))
-        self.records.append(b"{}\n" * (len(batch.indptr) - 1))
+        self.sorts.append(sorts_of(batch.fields, is_untyped=counter.format.is_untyped))
+        self.records.append(to_records(self._describe(batch.fields, text.data.tobytes(), cut)))
 
     def is_full(self) -> bool:
         return (
-            sum(len(rows.terms) for rows in self.rows) >= MOST_ENTRIES
-            or sum(map(len, self.tokens)) >= MOST_ROWS
-            or len(self.tokenizer.words) >= MOST_WORDS
+            sum(len(rows.terms) for rows in self.rows) >= MAX_ENTRIES
+            or sum(map(len, self.tokens)) >= MAX_ROWS
+            or len(self.tokenizer.words) >= MAX_WORDS
         )
 
     def write(self, name: str) -> ShardSummary:
-        Shard(
+        UnprunedShard(
             self.tokenizer.words.lines().data,
             offsets_of(np.concatenate([np.diff(rows.indptr) for rows in self.rows])),
             np.concatenate([rows.terms for rows in self.rows]),
             np.concatenate([rows.counts for rows in self.rows]),
             np.frombuffer(b"".join(self.records), np.uint8),
         ).write(self.counting.corpus, name)
-        is_wiki = self.counting.format == "dump"
+        is_wiki = self.counting.counter.format.is_wiki
         return ShardSummary(
             name,
             len(self.tokenizer.words),
@@ -134,7 +117,7 @@ class _OpenShard:
         )
 
     def _describe(self, fields: list[Fields], text: bytes, cut: pieces.Pieces) -> Iterator[Fields]:
-        has_headings = self.counting.settings.split == "sections"
+        has_headings = self.counting.counter.settings.split == "sections"
         edges = cut.edges.tolist()
         for owner, start, stop in zip(cut.owners.tolist(), edges[:-1], edges[1:], strict=True):
             heading, start = pieces.heading(text, start, stop) if has_headings else ("", start)

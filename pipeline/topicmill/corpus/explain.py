@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from topicmill.corpus.totals import partition_of
-from topicmill.sources.formats import COUNTS
+from topicmill.settings.formats import format_named
 from topicmill.store.corpus import Corpus
 from topicmill.store.corpus_unpruned import TermTotals, has_unpruned
 from topicmill.text.terms import TermRule
 from topicmill.text.tokenizer import Tokenizer, encode, phrase_table
 from topicmill.text.word_table import WordTable, as_lines, from_lines
-from topicmill_kernels.spans import Strings
+from topicmill_kernels.text.spans import Strings
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Finding:
 
 def explain(corpus: Corpus, text: str) -> list[Finding]:
     """A finding for each word that the corpus's tokenizer sees in `text`."""
-    if corpus.manifest["source"]["format"] in COUNTS:
+    if format_named(corpus.manifest["source"]["format"]).is_counts:
         return [_explain_word(corpus, " ".join(text.split()))]
     tokenizer = Tokenizer(corpus.lexicon.language, phrase_table(corpus.lexicon.phrases))
     ids = tokenizer.tokens(encode([text])).ids

@@ -16,9 +16,9 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 from topicmill.errors import TopicmillError
 from topicmill.sources.dates import parse_timestamps
 from topicmill.sources.parts import Fields
-from topicmill_kernels.spans import Bytes
+from topicmill_kernels.vector.arrays import Bytes
 
-MOST_COLUMNS = 1000
+MAX_COLUMNS = 1000
 DTYPES = {"integer": np.int64, "date": np.int64, "number": np.float64, "boolean": bool, "text": str}
 
 _SORTS = {float: "number", bool: "boolean", type(None): "missing"}
@@ -99,6 +99,6 @@ def _typed(cell: Any) -> Any:
 
 
 def _limited(names: dict[str, None]) -> dict[str, None]:
-    if len(names) > MOST_COLUMNS:
-        raise TopicmillError(f"the table has over {MOST_COLUMNS:,} columns. Keep those you need.")
+    if len(names) > MAX_COLUMNS:
+        raise TopicmillError(f"the table has over {MAX_COLUMNS:,} columns. Keep those you need.")
     return names

@@ -10,21 +10,14 @@ from scipy import sparse
 
 from topicmill.corpus.metadata import as_column, from_records
 from topicmill.corpus.reading import Unpruned
-from topicmill.corpus.tasks import run_tasks
 from topicmill.runtime.progress import log
+from topicmill.runtime.tasks import run_tasks
 from topicmill.runtime.workers import Workers
-from topicmill.store.corpus_unpruned import Shard
-from topicmill.store.split import (
-    FEWEST_TO_HOLD_OUT,
-    TEST,
-    HeldOut,
-    Keys,
-    Split,
-    order_keys,
-    sides_of,
-)
+from topicmill.store.corpus_unpruned import UnprunedShard
+from topicmill.store.split import MIN_TO_HOLD_OUT, TEST, HeldOut, Keys, Split, order_keys, sides_of
 from topicmill.text.word_table import hash_lines
-from topicmill_kernels.spans import NEWLINE, SPACE, Bytes, Positions, Strings
+from topicmill_kernels.text.spans import NEWLINE, SPACE, Positions, Strings
+from topicmill_kernels.vector.arrays import Bytes
 
 
 @dataclass(frozen=True)
@@ -70,7 +63,7 @@ class Ordering:
         sides, order = sides_of(texts), np.argsort(rows, kind="stable")
         order = order[np.argsort(sides[order], kind="stable")]
         split, by = Split.counting(sides), "id" if naming.id_kind else "content"
-        if not split.n_test and len(order) >= FEWEST_TO_HOLD_OUT:
+        if not split.n_test and len(order) >= MIN_TO_HOLD_OUT:
             log.warning("no document is held out, since there are too few texts to spare any whole")
         least_other = int(texts[sides != TEST].min())
         return cls(order, split, HeldOut(by, texts[order[: split.n_test]], least_other))
@@ -79,12 +72,12 @@ class Ordering:
 def key_shard(corpus: str, naming: Naming, task: tuple[str, Positions]) -> tuple[Keys, Keys]:
     """For each row, the key of its text and its own."""
     name, document = task
-    parents, ids = naming.ids(Shard.read_records(corpus, name), document)
+    parents, ids = naming.ids(UnprunedShard.read_records(corpus, name), document)
     keys = order_keys(ids)
     if naming.id_kind:
         return order_keys(parents) if naming.is_split else keys, keys
     # A text's number changes whenever another is put before it, and its words do not.
-    shard, texts = Shard.read(corpus, name), document - document[0]
+    shard, texts = UnprunedShard.read(corpus, name), document - document[0]
     sums = np.zeros(texts[-1] + 1, np.uint64)
     np.add.at(sums, texts, content_sums(word_keys(shard.words), shard.matrix))
     return order_keys(sums)[texts], keys

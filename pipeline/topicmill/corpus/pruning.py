@@ -11,21 +11,21 @@ from numpy.typing import NDArray
 
 from topicmill.corpus.listing import find_files
 from topicmill.corpus.reading import Unpruned
-from topicmill.corpus.tasks import run_tasks
-from topicmill.corpus.totals import Terms, keys_of, merge_terms
+from topicmill.corpus.totals import TermList, keys_of, merge_terms
 from topicmill.errors import TopicmillError
+from topicmill.runtime.tasks import run_tasks
 from topicmill.runtime.workers import Workers
+from topicmill.settings.formats import Format
 from topicmill.settings.ingest import IngestSettings
-from topicmill.sources.formats import COUNTS
 from topicmill.store.corpus_unpruned import TermTotals
 from topicmill.text.alphabet import normalise_words
 from topicmill.text.terms import TermRule, function_words
 from topicmill.text.word_table import WordTable, as_lines
-from topicmill_kernels.spans import Positions, Strings
+from topicmill_kernels.text.spans import Positions, Strings
 
-MIN_TOKENS_IN_DUMPS, MAX_TERMS, MAX_SHARE = 50, 100_000, 0.5
-_FEWEST_FOR_THRESHOLDS = 20
-_MIN_DF_FROM = {5000: 5, 1000: 3, _FEWEST_FOR_THRESHOLDS: 2, 0: 1}  # by the number of documents
+MAX_TERMS, MAX_SHARE = 100_000, 0.5
+_MIN_FOR_THRESHOLDS = 20
+_MIN_DF_FROM = {5000: 5, 1000: 3, _MIN_FOR_THRESHOLDS: 2, 0: 1}  # by the number of documents
 _EXAMPLES = 10
 
 ELIGIBLE, WANTED, STOP_WORD, TOO_COMMON, TOO_RARE = range(5)
@@ -42,14 +42,14 @@ class Limits:
     max_terms: int
 
     @classmethod
-    def of(cls, settings: IngestSettings, n_documents: int, source_format: str) -> "Limits":
+    def of(cls, settings: IngestSettings, n_documents: int, source_format: Format) -> "Limits":
         """Ready counts have been pruned by their maker, so by default they stay whole."""
-        is_text = source_format not in COUNTS
+        is_text = not source_format.is_counts
         low, high = settings.min_df, settings.max_df
         if low is None:
             low = next(df for size, df in _MIN_DF_FROM.items() if n_documents * is_text >= size)
         if high is None:
-            high = MAX_SHARE if is_text and n_documents >= _FEWEST_FOR_THRESHOLDS else 1
+            high = MAX_SHARE if is_text and n_documents >= _MIN_FOR_THRESHOLDS else 1
         return cls(
             max(1, math.ceil(round(low * n_documents if low < 1 else low, 6))),
             math.floor(round(high * n_documents if high <= 1 else high, 6)),
@@ -59,7 +59,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    terms: Terms
+    terms: TermList
     dropped: dict[str, dict[str, Any]]  # by reason: how many terms and tokens, and examples
     partitions: int
 
@@ -96,21 +96,15 @@ def listed_stop_words(settings: IngestSettings) -> list[str]:
     return re.findall(r'[^\s,;"]+', re.sub("#[^\r\n]*", "", text))
 
 
-def term_rule(settings: IngestSettings, language: str, source_format: str) -> TermRule:
+def term_rule(settings: IngestSettings, language: str, source_format: Format) -> TermRule:
     words = [*listed_stop_words(settings), *settings.add_stop_words]
     stop_words = set(normalise_words(words, language))
-    if source_format in COUNTS:  # whose words are not normalised
+    if source_format.is_counts:  # whose words are not normalised
         stop_words |= {word for word in words if "\n" not in word}
     elif settings.stop_words.lower() == "auto":
         stop_words |= set(function_words(language))
     stop_words -= {"", *normalise_words(list(settings.keep_words), language)}
     return TermRule(language, settings.stem, frozenset(stop_words))
-
-
-def min_tokens(settings: IngestSettings, source_format: str) -> int:
-    if settings.min_tokens is None:
-        return MIN_TOKENS_IN_DUMPS if source_format == "dump" else 0
-    return settings.min_tokens
 
 
 def choose_vocabulary(
@@ -121,9 +115,11 @@ def choose_vocabulary(
     surveys = merge_terms(unpruned, is_kept, judge.rule, workers, partial(_best_frequencies, judge))
     frequencies = np.sort(np.concatenate(surveys))[-most:]
     floor = int(frequencies[0]) if len(frequencies) else 0
-    shortlist = partial(shortlist_terms, unpruned.corpus, judge, floor)
+    shortlist = partial(leading_terms, unpruned.corpus, judge, floor)
     found = run_tasks(workers, "choosing terms", shortlist, range(len(surveys)))
-    terms = {verdict: Terms.merged([part[verdict] for part, _ in found]) for verdict in found[0][0]}
+    terms = {
+        verdict: TermList.merged([part[verdict] for part, _ in found]) for verdict in found[0][0]
+    }
     sizes = np.sum([part for _, part in found], axis=0)
     room = max(0, judge.limits.max_terms - len(terms[WANTED]))
     chosen = terms[ELIGIBLE][:room]
@@ -145,12 +141,12 @@ def choose_vocabulary(
             f"A term must be in {judge.limits.min_documents:,} to {judge.limits.max_documents:,} "
             "of them. Check the text, or loosen --min-df and --max-df."
         )
-    return Vocabulary(Terms.merged([chosen, terms[WANTED]]), dropped, len(found))
+    return Vocabulary(TermList.merged([chosen, terms[WANTED]]), dropped, len(found))
 
 
-def shortlist_terms(
+def leading_terms(
     corpus: str, judge: Judge, floor: int, partition: int
-) -> tuple[dict[int, Terms], Positions]:
+) -> tuple[dict[int, TermList], Positions]:
     """For each verdict, a partition's leading terms, and how many terms and tokens it has."""
     totals = TermTotals.read(corpus, f"terms/{partition}")
     verdicts = judge.verdicts(totals)
@@ -162,7 +158,7 @@ def shortlist_terms(
         sizes[verdict] = len(places), totals.tokens[places].sum()
         least = np.sort(totals.documents[places])[-count:][:1].sum()
         places = places[totals.documents[places] >= max(least, floor * (verdict == ELIGIBLE))]
-        terms[verdict] = Terms.at(totals, places).ranked()[:count]
+        terms[verdict] = TermList.at(totals, places).ranked()[:count]
     return terms, sizes
 
 

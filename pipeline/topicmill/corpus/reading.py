@@ -9,21 +9,21 @@ from numpy.typing import NDArray
 
 from topicmill.corpus.counting import Counting, count_part
 from topicmill.corpus.metadata import kind_of, merge_sorts
-from topicmill.corpus.origin import Origin
+from topicmill.corpus.source import Source
 from topicmill.corpus.summaries import ShardSummary, as_entry, from_entry
-from topicmill.corpus.tasks import Resumption, run_tasks
 from topicmill.errors import TopicmillError
+from topicmill.runtime.tasks import Resumption, run_tasks
 from topicmill.runtime.workers import Workers
 from topicmill.sources.dates import parse_times, parse_timestamps
 from topicmill.sources.dump import DumpPart
-from topicmill.sources.formats import COUNTS, Plan, plan_dumps
+from topicmill.sources.formats import Plan, plan_dumps
 from topicmill.sources.parts import Notes
 from topicmill.store.arrays import open_group
 from topicmill.store.corpus import Corpus
-from topicmill.store.corpus_unpruned import UNPRUNED, Census, Shard
+from topicmill.store.corpus_unpruned import UNPRUNED, Census, UnprunedShard
 from topicmill.store.journal import Journal
 from topicmill.store.location import Location
-from topicmill_kernels.spans import Positions, offsets_of
+from topicmill_kernels.text.spans import Positions, offsets_of
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Unpruned:
 
 
 def read_source(
-    origin: Origin, plan: Plan, counting: Counting, workers: Workers, journal: Journal | None = None
+    source: Source, plan: Plan, counting: Counting, workers: Workers, journal: Journal | None = None
 ) -> Unpruned:
     _create_groups(counting.corpus)
     results = run_tasks(
@@ -85,7 +85,7 @@ def read_source(
         notes.skipped["without a word"] = sum(len(shard.rows_per_document) for shard in shards)
         what = "article text" if plan.site else "text"
         skipped = ", ".join(f"{count:,} {why}" for why, count in sorted((+notes.skipped).items()))
-        raise TopicmillError(f"{origin.label} has no {what}.{skipped and f' Skipped: {skipped}.'}")
+        raise TopicmillError(f"{source.label} has no {what}.{skipped and f' Skipped: {skipped}.'}")
     rows_per_document = np.concatenate([shard.rows_per_document for shard in shards])
     document = np.repeat(np.arange(len(rows_per_document)), rows_per_document)
     is_repeat = np.zeros(len(rows_per_document), bool)
@@ -94,12 +94,12 @@ def read_source(
         ids, revisions = np.concatenate([shard.versions for shard in shards]).T
         is_repeat = _superseded(ids, revisions)
         notes.skipped["repeated pages"] += int(is_repeat.sum())
-        if origin.history:
-            times = _earliest(ids, *_creation_times(origin, counting, workers))
+        if source.history:
+            times = _earliest(ids, *_creation_times(source, counting, workers))
         else:  # without a history, these are last edits
             times = _earliest(ids, ids, times) if notes.has_history else times[:0]
     elif plan.time_column:
-        times = parse_times(times.tolist(), plan.time_column, counting.settings.date_order)
+        times = parse_times(times.tolist(), plan.time_column, counting.counter.settings.date_order)
     time_kind, kinds = "order" if plan.site else None, _kinds(shards, plan, counting)
     if len(times) and not np.isnan(times).all():
         time_kind = "date" if times.dtype.kind == "M" else "number"
@@ -111,8 +111,8 @@ def read_source(
     else:
         times = np.empty(0)
     reading = Reading(
-        origin.names,
-        plan.format,
+        source.names,
+        plan.format.name,
         counting.language,
         plan.site.base if plan.site else None,
         {why: count for why, count in sorted(notes.skipped.items()) if count},
@@ -135,7 +135,7 @@ def _create_groups(corpus: str) -> None:
 
 
 def _copy_shard(donor: str, corpus: str, name: str) -> None:
-    Shard.read(donor, name).write(corpus, name)
+    UnprunedShard.read(donor, name).write(corpus, name)
 
 
 def _kinds(shards: list[ShardSummary], plan: Plan, counting: Counting) -> dict[str, str]:
@@ -143,9 +143,9 @@ def _kinds(shards: list[ShardSummary], plan: Plan, counting: Counting) -> dict[s
     kinds = {name: kind_of(name, found) for name, found in sorts.items()}
     if plan.site:
         kinds["timestamp"] = "date"
-    if counting.settings.split == "sections":
+    if counting.counter.settings.split == "sections":
         kinds["title"] = "text"
-    if plan.format not in COUNTS:
+    if not plan.format.is_counts:
         kinds["excerpt"] = "text"
     return kinds
 
@@ -167,9 +167,9 @@ def _earliest(ids: Positions, known: Positions, times: NDArray[Any]) -> NDArray[
 
 
 def _creation_times(
-    origin: Origin, counting: Counting, workers: Workers
+    source: Source, counting: Counting, workers: Workers
 ) -> tuple[Positions, NDArray[Any]]:
-    plan = plan_dumps(origin.history, workers.count, counting.settings.allow_truncated)
+    plan = plan_dumps(source.history, workers.count, counting.counter.settings.allow_truncated)
     sizes = [part.size / 1e6 for part in plan.parts]
     found = run_tasks(workers, "reading the history", _part_creation_times, plan.parts, sizes)
     return np.concatenate([ids for ids, _ in found]), np.concatenate([times for _, times in found])

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from topicmill.store.location import Location
-from topicmill_kernels.spans import Strings
+from topicmill_kernels.text.spans import Strings
 
 SCRATCH = "scratch"
 

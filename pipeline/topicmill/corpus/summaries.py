@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from topicmill.corpus.metadata import Sorts
 from topicmill.sources.parts import Notes
 from topicmill.store.journal import Entry
-from topicmill_kernels.spans import Positions
+from topicmill_kernels.text.spans import Positions
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ class ShardSummary:
     versions: Positions  # (documents, 2): page id and revision, in a dump
 
 
-Counted = tuple[list[ShardSummary], Notes]
+CountedPart = tuple[list[ShardSummary], Notes]
 
 
-def as_entry(counted: Counted) -> Entry:
+def as_entry(counted: CountedPart) -> Entry:
     """Arrays of numbers stay as they are, and the rest is JSON."""
     shards, notes = counted
     arrays: dict[str, NDArray[Any]] = {}
@@ -47,7 +47,7 @@ def as_entry(counted: Counted) -> Entry:
     return arrays | {"facts": np.frombuffer(facts.encode(), np.uint8)}
 
 
-def from_entry(entry: Entry) -> Counted:
+def from_entry(entry: Entry) -> CountedPart:
     shards, notes = json.loads(entry["facts"].tobytes())
     for shard in shards:
         shard["sorts"] = {column: set(sorts) for column, sorts in shard["sorts"].items()}

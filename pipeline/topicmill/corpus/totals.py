@@ -10,21 +10,21 @@ from numpy.typing import NDArray
 
 from topicmill.corpus.reading import Unpruned
 from topicmill.corpus.spill import read_spills, write_spill
-from topicmill.corpus.tasks import run_tasks
+from topicmill.runtime.tasks import run_tasks
 from topicmill.runtime.workers import Result, Workers
-from topicmill.store.corpus_unpruned import Lines, Shard, TermTotals
+from topicmill.store.corpus_unpruned import Lines, TermTotals, UnprunedShard
 from topicmill.text.terms import TermRule
 from topicmill.text.word_table import WordTable, as_lines, from_lines, hash_lines
-from topicmill_kernels.spans import Positions, Strings, offsets_of
-from topicmill_kernels.term_rows import tally_terms
+from topicmill_kernels.text.spans import Positions, Strings, offsets_of
+from topicmill_kernels.text.term_rows import add_term_totals
 
 # How many of the shards' words one partition takes.
-MOST_IN_PARTITION, _FEWEST_IN_PARTITION = 3_000_000, 100_000
+MAX_IN_PARTITION, _MIN_IN_PARTITION = 3_000_000, 100_000
 _RECORDS = 3  # for each partition in a spill: keys, their totals, and the words behind stems
 
 
 @dataclass(frozen=True)
-class Terms:
+class TermList:
     """Some terms with their totals. `keys` and `forms` are arrays of str."""
 
     keys: NDArray[np.object_]
@@ -33,7 +33,7 @@ class Terms:
     tokens: Positions
 
     @classmethod
-    def at(cls, totals: TermTotals, places: Positions) -> "Terms":
+    def at(cls, totals: TermTotals, places: Positions) -> "TermList":
         def strings(lines: Lines) -> NDArray[np.object_]:
             return np.array(from_lines(Strings.lines(lines).take(places)), object)
 
@@ -42,17 +42,17 @@ class Terms:
         return cls(keys, forms, totals.documents[places], totals.tokens[places])
 
     @classmethod
-    def merged(cls, parts: list["Terms"]) -> "Terms":
+    def merged(cls, parts: list["TermList"]) -> "TermList":
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns)).ranked()
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, which: Any) -> "Terms":
-        return Terms(*(column[which] for column in vars(self).values()))
+    def __getitem__(self, which: Any) -> "TermList":
+        return TermList(*(column[which] for column in vars(self).values()))
 
-    def ranked(self) -> "Terms":
+    def ranked(self) -> "TermList":
         """Those in most documents first; of equals, the first by spelling."""
         order = _by_spelling(self.forms.tolist())
         return self[order[np.argsort(-self.documents[order], kind="stable")]]
@@ -74,8 +74,8 @@ def merge_terms(
 ) -> list[Result]:
     """Store each partition's totals over the kept rows, and return `survey` of each."""
     words = sum(n_words for _, _, n_words in unpruned.reading.shards)
-    busy = min(workers.count, words // _FEWEST_IN_PARTITION)
-    merging = _Merging(unpruned.corpus, rule, max(1, busy, -(-words // MOST_IN_PARTITION)))
+    busy = min(workers.count, words // _MIN_IN_PARTITION)
+    merging = _Merging(unpruned.corpus, rule, max(1, busy, -(-words // MAX_IN_PARTITION)))
     shards = [(name, np.flatnonzero(is_kept[rows])) for name, rows in unpruned.shard_slices()]
     spills = run_tasks(workers, "tallying words", partial(tally_shard, merging), shards)
     merge = partial(merge_partition, merging, spills, survey)
@@ -92,13 +92,13 @@ def keys_of(words: Strings, rule: TermRule) -> Strings:
 
 def tally_shard(merging: _Merging, task: tuple[str, Positions]) -> str:
     name, rows = task
-    shard = Shard.read(merging.corpus, name)
+    shard = UnprunedShard.read(merging.corpus, name)
     words = Strings.lines(shard.words)
     keys = keys_of(words, merging.rule)
 
     def tally(renamed: NDArray[np.int32]) -> Positions:
         totals = np.zeros((words.size, 3), np.int64)
-        tally_terms(shard.indptr, shard.terms, shard.counts, rows, renamed, totals)
+        add_term_totals(shard.indptr, shard.terms, shard.counts, rows, renamed, totals)
         return totals[:, :2]
 
     totals = tally(np.arange(words.size, dtype=np.int32))

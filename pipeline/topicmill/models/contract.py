@@ -1,27 +1,16 @@
-"""What the driver asks of a model.
+"""What a model offers. A `Mixture` selects the `Parameters` that a shard's E-step needs."""
 
-A `Model` selects the `Parameters` that a shard needs; those run the E-step on a worker. A
-`Learner` merges the statistics and takes the M-step, centrally. For the same bits on any number
-of workers, all that an E-step returns is integers.
-"""
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Protocol, Self
 
-from __future__ import annotations
+import numpy as np
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol, Self
-
-from numpy.typing import NDArray
-
-from topicmill.models.schedule import Batching, Step, Stopping
-from topicmill.models.shards import Shard
-from topicmill.runtime.workers import Threads
-from topicmill_kernels.lanes import Floats, Ints, Offsets
-from topicmill_kernels.shards import Block, Tally, Topics
-
-if TYPE_CHECKING:
-    from topicmill.models.counts import Counts
-
-State = Mapping[str, NDArray[Any]]
+from topicmill.models.counts import Counts, State
+from topicmill.models.data.shards import Shard
+from topicmill.models.data.timeline import Timeline
+from topicmill_kernels.models.shards import SufficientStatistics, Topics
+from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, Offsets
 
 
 class Parameters(Protocol):
@@ -30,11 +19,11 @@ class Parameters(Protocol):
     @property
     def topics(self) -> Topics: ...
 
-    def e_step(self, shard: Shard, tally: Tally) -> Offsets:
-        """Tally expected counts, and return any other statistics in fixed point.
+    def e_step(self, shard: Shard, sstats: SufficientStatistics) -> Offsets:
+        """Add expected counts to `sstats`, and return any other statistics.
 
-        If the learner has a method `own(documents)`, which gives arrays of state for a range of
-        documents, the shard's come as further arguments, to be changed in place.
+        All are in fixed point, for the same bits on any number of workers. What the learner's
+        `own` gives for the shard's documents comes as further arguments, to be changed in place.
         """
 
     def infer(self, shard: Shard) -> Floats:
@@ -42,6 +31,8 @@ class Parameters(Protocol):
 
 
 class Model(Protocol):
+    """All that a model of any kind has."""
+
     @classmethod
     def from_arrays(cls, arrays: State) -> Self: ...
 
@@ -49,47 +40,61 @@ class Model(Protocol):
         """All that is stored."""
 
     @property
-    def counts(self) -> Counts:
-        """Expected counts, terms by topics, over all time."""
-
-    @property
-    def eta(self) -> float: ...
+    def n_topics(self) -> int: ...
 
     @property
     def components(self) -> Floats: ...
 
     @property
-    def n_topics(self) -> int: ...
+    def weights(self) -> Floats:
+        """Positive numbers that rank each topic's terms, over all time: (K, terms)."""
+
+    @property
+    def topic_shares(self) -> Doubles: ...
+
+
+@dataclass(frozen=True)
+class Mixture(ABC):
+    """A model whose topics, over all time, are proportional to `counts` + `eta`: (terms, K)."""
+
+    counts: Counts
+    eta: float
+    timeline: Timeline | None = field(default=None, kw_only=True)
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, arrays: State) -> Self: ...
+
+    @abstractmethod
+    def select(self, rows: Ints, *, shared: bool) -> Parameters:
+        """Parameters for `rows`: a view of the model if memory is `shared`, or else a copy."""
+
+    def arrays(self) -> State:
+        return {"counts": self.counts.values, "eta": np.array(self.eta)}
+
+    @property
+    def n_topics(self) -> int:
+        return self.counts.n_topics
 
     @property
     def n_rows(self) -> int:
         """Terms, times time slices."""
-
-    def select(self, rows: Ints, *, shared: bool) -> Parameters:
-        """Parameters for `rows`: a view of the model if memory is `shared`, or else a copy."""
-
-
-class Learner(Protocol):
-    @property
-    def model(self) -> Model: ...
+        return len(self.counts.table) * len(self.timeline or [0])
 
     @property
-    def batching(self) -> Batching: ...
+    def components(self) -> Floats:
+        return self.weights
 
     @property
-    def stopping(self) -> Stopping: ...
+    def weights(self) -> Floats:
+        return self.counts.smoothed(self.eta)
 
-    def select(self, rows: Ints, step: Step, *, shared: bool) -> Parameters:
-        """Parameters for a step's E-step, which may be annealed."""
+    @property
+    def topic_shares(self) -> Doubles:
+        totals = self.counts.totals[: self.n_topics]
+        return totals / totals.sum()
 
-    def merge(self, block: Block, step: Step, threads: Threads) -> None:
-        """Take in the tallies of one of the step's blocks."""
-
-    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
-        """Finish the step, given the sum of what its E-steps returned."""
-
-    def state(self) -> State:
-        """The live arrays that training changes. A checkpoint copies them out and back in."""
-
-    def result(self) -> Model:
-        """The finished model."""
+    @property
+    def timeless(self) -> "Mixture":
+        """The model for documents that have no time."""
+        return self

@@ -1,17 +1,21 @@
-"""A table of expected counts, rows by topics, and how it takes in tallies."""
+"""A table of expected counts, rows by topics, and how it takes in statistics."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from topicmill.models.contract import State
 from topicmill.runtime.workers import Threads
-from topicmill_kernels.lanes import Doubles, Floats, Ints, aligned, padded
-from topicmill_kernels.shards import CHUNK, Block, Topics, absorb
+from topicmill_kernels.models.shards import CHUNK, Block, Topics, absorb
+from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, aligned, padded
 
-_LEAST_WORK = 500_000  # slots times padded topics, below which another thread does not pay
-_LEAST_FACTOR = 1e-6
+_MIN_WORK = 500_000  # slots times padded topics, below which another thread does not pay
+_MIN_FACTOR = 1e-6  # below this it is folded into the table, before float32 runs out of range
 _NO_FREQUENCIES = np.zeros(0)
+
+State = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,6 @@ class Counts:
         """The table without its padding."""
         return self.table[:, : self.n_topics]
 
-    @property
-    def topic_shares(self) -> Doubles:
-        totals = self.totals[: self.n_topics]
-        return totals / totals.sum()
-
     def state(self) -> State:
         return {"table": self.table, "totals": self.totals, "factor": self.factor}
 
@@ -57,9 +56,16 @@ class Counts:
             self.factor[...] = 1
         self.totals[:] = self.table.sum(axis=0, dtype=np.float64)
 
+    def rescale(self, frequencies: Doubles) -> None:
+        """Make each row add up to its term's frequency."""
+        sums = self.values.sum(axis=1, dtype=np.float64)
+        factors = np.divide(frequencies, sums, out=np.zeros_like(sums), where=sums > 0)
+        self.values[:] *= factors.astype(np.float32)[:, None]
+        self.settle()
+
     def decay(self, keep: float) -> None:
         self.factor[...] *= keep
-        if self.factor < _LEAST_FACTOR:
+        if self.factor < _MIN_FACTOR:
             self.settle()
 
     def add(self, block: Block, threads: Threads, gain: float = 1.0) -> None:
@@ -74,7 +80,7 @@ class Counts:
     ) -> None:
         n_rows, width = self.table.shape
         changes = aligned(-(-n_rows // CHUNK), width)
-        n_parts = max(1, min(threads.count, len(block.following) * width // _LEAST_WORK))
+        n_parts = max(1, min(threads.count, len(block.following) * width // _MIN_WORK))
         arguments = block, self.table, float(gain), frequencies, float(memory), changes
         threads.map(lambda part: absorb(*arguments, part, n_parts), range(n_parts))
         np.maximum(self.totals + changes.sum(axis=0, dtype=np.float64), 0, out=self.totals)
@@ -91,31 +97,8 @@ class Counts:
         return select_rows(Topics(self.table, rows, np.float32(eta), scale), shared=shared)
 
 
-@dataclass(frozen=True)
-class CountedTopics:
-    """A model whose topics are proportional to `counts` + `eta`."""
-
-    counts: Counts
-    eta: float
-
-    def arrays(self) -> State:
-        return {"counts": self.counts.values, "eta": np.array(self.eta)}
-
-    @property
-    def n_topics(self) -> int:
-        return self.counts.n_topics
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.counts.table)
-
-    @property
-    def components(self) -> Floats:
-        return self.counts.smoothed(self.eta)
-
-
 def pad(values: Doubles | Floats) -> Floats:
-    """`values` as float32, with zeros to fill the last axis to whole lanes."""
+    """`values` as float32, with zeros to fill the last axis to whole vectors."""
     out = aligned(*values.shape[:-1], padded(values.shape[-1]))
     out[..., : values.shape[-1]] = values
     return out

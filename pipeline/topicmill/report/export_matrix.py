@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from topicmill.models.shards import divide
+from topicmill.models.data.shards import divide
 from topicmill.store.corpus import Corpus
 
-_BLOCK_ENTRIES = 32_000_000  # 256 MB; each block takes a pass over the stored counts
+_BLOCK_NNZ = 32_000_000  # 256 MB; each block takes a pass over the stored counts
 
 
 def write_matrix(corpus: Corpus, path: str, ending: str) -> None:
@@ -27,7 +27,7 @@ def write_matrix(corpus: Corpus, path: str, ending: str) -> None:
 
 def _documents(corpus: Corpus) -> Iterator[np.ndarray]:
     """Each document's pairs of term and count."""
-    n_blocks = 1 + int(corpus.indptr[-1]) // _BLOCK_ENTRIES
+    n_blocks = 1 + int(corpus.indptr[-1]) // _BLOCK_NNZ
     for block in divide(corpus.indptr, range(len(corpus)), n_blocks):
         rows = corpus.rows(block.start, block.stop)
         for start, stop in pairwise(rows.indptr.tolist()):

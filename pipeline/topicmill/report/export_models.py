@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from topicmill.analysis.explorer import Explorer, explore
 from topicmill.errors import TopicmillError
-from topicmill.models.correlations import correlations, topic_graph
-from topicmill.models.ctm import Ctm
+from topicmill.models.ctm.correlations import topic_graph
+from topicmill.models.ctm.model import Ctm
+from topicmill.queries.explorer import Explorer, explore
 
 _GRAPHML = "http://graphml.graphdrawing.org/xmlns"
 _KEYS = {"label": "string", "words": "string", "share": "double", "weight": "double"}
@@ -25,12 +25,12 @@ def write_graphml(explorer: Explorer, path: str) -> None:
         owner = "edge" if name == "weight" else "node"
         add(root, "key", {"id": name, "for": owner, "attr.name": name, "attr.type": kind})
     graph = add(root, "graph", edgedefault="undirected")
-    for k, share in enumerate(ctm.counts.topic_shares):
+    for k, share in enumerate(ctm.topic_shares):
         node = add(graph, "node", id=str(k))
         values = {"label": explorer.label(k), "words": ", ".join(explorer.words[k]), "share": share}
         for name, value in values.items():
             add(node, "data", key=name).text = str(value)
-    found = correlations(ctm.shares.centred_covariance)
+    found = ctm.correlations
     for edge in topic_graph(found, explorer.trained.provenance.documents):
         link = add(graph, "edge", source=str(edge.first), target=str(edge.second))
         add(link, "data", key="weight").text = str(edge.correlation)
@@ -41,12 +41,12 @@ def write_graphml(explorer: Explorer, path: str) -> None:
 def to_gensim(model: Any) -> Any:
     """A `gensim.models.LdaModel` with the same topics. Other kinds lose what LDA does not have."""
     gensim, trained = _extra("gensim"), explore(model).trained
-    counts, eta = trained.model.counts, trained.model.eta
+    counts, eta = trained.mixture.counts, trained.mixture.eta
     words = gensim.corpora.Dictionary()
     words.token2id = {word: term for term, word in enumerate(trained.vocabulary)}
     if trained.document_frequencies is not None:
         words.dfs = dict(enumerate(trained.document_frequencies.tolist()))
-    alpha = np.array(trained.model.arrays().get("alpha", counts.topic_shares))
+    alpha = np.array(trained.model.arrays().get("alpha", trained.model.topic_shares))
     lda = gensim.models.LdaModel(
         num_topics=counts.n_topics, id2word=words, alpha=alpha, eta=eta, random_state=0
     )
@@ -60,14 +60,14 @@ def to_gensim(model: Any) -> Any:
 def to_pyldavis(model: Any) -> Any:
     """pyLDAvis's `PreparedData`. It numbers topics from 1, so its topic 1 is topic 0 here."""
     pyldavis, trained = _extra("pyLDAvis"), explore(model).trained
-    counts = trained.model.counts
+    counts = trained.mixture.counts
     if counts.n_topics < 2:
         raise TopicmillError("pyLDAvis needs at least two topics.")
-    topics = counts.smoothed(trained.model.eta).astype(np.float64)
+    topics = trained.model.weights.astype(np.float64)
     # It takes nothing from the documents but each topic's tokens, so one document stands for all.
     return pyldavis.prepare(
         topics / topics.sum(axis=1, keepdims=True),
-        counts.topic_shares[None],
+        trained.model.topic_shares[None],
         [counts.totals.sum()],
         trained.vocabulary,
         topics.sum(axis=0),

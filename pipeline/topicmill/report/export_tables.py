@@ -5,30 +5,30 @@ from typing import cast
 
 import numpy as np
 
-from topicmill.analysis.explorer import Explorer
-from topicmill.models.dtm import Dtm
-from topicmill.models.paths import word_path
-from topicmill.models.words import top_words
-from topicmill.report.tables import Block
+from topicmill.models.dtm.model import Dtm
+from topicmill.models.dtm.trajectories import word_path
+from topicmill.models.trained.words import top_words
+from topicmill.queries.explorer import Explorer
+from topicmill.report.tables import TableBlock
 from topicmill.runtime.progress import log
 
 # Each read takes a pass over what is stored, so it is large: about 256 MB, at four bytes a share.
 _CELLS_READ, _METADATA_CELLS, _CELLS_WRITTEN = 1 << 26, 4, 1 << 20
 
 
-def topics(explorer: Explorer, n_words: int) -> Iterator[Block]:
+def topics(explorer: Explorer, n_words: int) -> Iterator[TableBlock]:
     """A row for each of each topic's likeliest words."""
-    shares = explorer.trained.model.counts.topic_shares
+    shares = explorer.trained.model.topic_shares
     for k, words in enumerate(top_words(explorer.trained, n_words)):
         yield _of_topic(explorer, k, len(words)) | {
             "share": np.full(len(words), shares[k], np.float32),
             "rank": np.arange(len(words)) + 1,
             "word": [word for word, _ in words],
-            "probability": np.array([chance for _, chance in words], np.float32),
+            "probability": np.array([probability for _, probability in words], np.float32),
         }
 
 
-def shares(explorer: Explorer) -> Iterator[Block]:
+def shares(explorer: Explorer) -> Iterator[TableBlock]:
     """A row for each of the corpus's, in the source's order, with its metadata."""
     corpus, shares, headings = explorer.corpus, explorer.shares, explorer.columns
     if n_empty := corpus.manifest["empty_documents"]:
@@ -44,14 +44,14 @@ def shares(explorer: Explorer) -> Iterator[Block]:
             yield {name: values[i : i + n_written].copy() for name, values in table.items()}
 
 
-def prevalence(explorer: Explorer) -> Iterator[Block]:
+def prevalence(explorer: Explorer) -> Iterator[TableBlock]:
     """A row for each topic and slice."""
     dtm = cast(Dtm, explorer.trained.model)
     for k, path in enumerate(dtm.prevalence.T):
         yield _of_topic(explorer, k, len(path)) | _slices(dtm) | {"share": path.astype(np.float32)}
 
 
-def paths(explorer: Explorer, n_words: int) -> Iterator[Block]:
+def paths(explorer: Explorer, n_words: int) -> Iterator[TableBlock]:
     """A row for each slice of each of each topic's likeliest words."""
     trained = explorer.trained
     dtm, term_of = cast(Dtm, trained.model), {w: i for i, w in enumerate(trained.vocabulary)}
@@ -74,4 +74,4 @@ def _of_topic(explorer: Explorer, topic: int, n_rows: int) -> dict[str, object]:
 
 
 def _slices(dtm: Dtm) -> dict[str, np.ndarray]:
-    return {"slice": np.array(dtm.timeline.labels), "documents": dtm.evidence.documents}
+    return {"slice": np.array(dtm.timeline.labels), "documents": dtm.slice_counts.documents}

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from topicmill.analysis.explorer import explore, explore_kind
 from topicmill.errors import TopicmillError
+from topicmill.queries.explorer import explore, explore_kind
 from topicmill.report import export_models, export_tables
 from topicmill.report.export_matrix import write_matrix
 from topicmill.report.tables import write_table

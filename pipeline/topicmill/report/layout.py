@@ -4,10 +4,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from topicmill_kernels.lanes import Doubles
+from topicmill_kernels.vector.arrays import Doubles
 
 _CELLS_PER_TOPIC, _ASPECT = 1.45, 1.3
-_FEWEST_FOR_TSNE, _MOST_EXACT = 5, 200
+_MIN_FOR_TSNE, _MAX_EXACT = 5, 200
 
 
 def places(distances: Doubles) -> Doubles:
@@ -16,7 +16,7 @@ def places(distances: Doubles) -> Doubles:
     n_rows = max(1, round(np.sqrt(_CELLS_PER_TOPIC * n_topics / _ASPECT / np.sqrt(0.75))))
     rows, columns = np.indices((n_rows, int(np.ceil(_CELLS_PER_TOPIC * n_topics / n_rows))))
     cells = np.column_stack([(columns + rows % 2 / 2).ravel(), np.sqrt(0.75) * rows.ravel()])
-    if n_topics < _FEWEST_FOR_TSNE or not distances.any():
+    if n_topics < _MIN_FOR_TSNE or not distances.any():
         return cells[:n_topics]
     points = _embedding(distances)
     points -= points.min(axis=0)
@@ -46,7 +46,7 @@ def _embedding(distances: Doubles) -> Doubles:
         metric="precomputed",
         perplexity=float(np.clip(n_topics / 6, 2, 15)),
         init="random",
-        method="exact" if n_topics <= _MOST_EXACT else "barnes_hut",
+        method="exact" if n_topics <= _MAX_EXACT else "barnes_hut",
         learning_rate=max(n_topics / 12, 5),
         max_iter=500,
         random_state=0,

@@ -13,8 +13,8 @@ from typing import Any
 
 import jinja2
 
-from topicmill.analysis.explorer import Explorer, explore
 from topicmill.errors import TopicmillError
+from topicmill.queries.explorer import Explorer, explore
 from topicmill.report import page_facts, page_topics
 from topicmill.store.location import Location
 from topicmill.store.manifests import PathLike, digest, read_manifest

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from topicmill.analysis.evaluation import held_out_perplexity
-from topicmill.analysis.explorer import Explorer
+from topicmill.evaluation.scores import held_out_perplexity
+from topicmill.queries.explorer import Explorer
 from topicmill.store.corpus import Corpus
 from topicmill.store.manifests import read_manifest
 

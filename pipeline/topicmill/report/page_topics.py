@@ -8,23 +8,23 @@ from typing import Any, cast
 
 import numpy as np
 
-from topicmill.analysis.catalogue import Card
-from topicmill.analysis.diagnostics import Diagnostics, diagnose
-from topicmill.analysis.distances import topic_distances
-from topicmill.analysis.explorer import Explorer
-from topicmill.models.correlations import correlations, topic_graph
-from topicmill.models.ctm import Ctm
-from topicmill.models.dtm import Dtm
-from topicmill.models.paths import trends, word_path
-from topicmill.models.trained import Trained
-from topicmill.models.words import top_terms, top_words
+from topicmill.evaluation.diagnostics import Diagnostics, diagnose
+from topicmill.evaluation.distances import topic_distances
+from topicmill.models.ctm.correlations import topic_graph
+from topicmill.models.ctm.model import Ctm
+from topicmill.models.dtm.model import Dtm
+from topicmill.models.dtm.trajectories import trends, word_path
+from topicmill.models.trained.record import Trained
+from topicmill.models.trained.words import top_terms, top_words
+from topicmill.queries.catalogue import Card
+from topicmill.queries.explorer import Explorer
 from topicmill.report.layout import arc, correlation_places, places
-from topicmill_kernels.lanes import Floats
+from topicmill_kernels.vector.arrays import Floats
 
 WORDS_SHOWN, DOCUMENTS_SHOWN = 15, 10
-MOST_TERMS, MOST_TITLES = 100_000, 20_000  # that can be searched
+MAX_TERMS, MAX_TITLES = 100_000, 20_000  # that can be searched
 _RELEVANCE_POOL, _SLIDER = 2000, np.linspace(0, 1, 21)[:, None]
-_LEADING, _RELATED, _TREND_WORDS, _SLICE_WORDS, _MOST_SLICE_ROWS = 3, 5, 5, 8, 24
+_LEADING, _RELATED, _TREND_WORDS, _SLICE_WORDS, _MAX_SLICE_ROWS = 3, 5, 5, 8, 24
 
 _TILE = 1024
 
@@ -33,7 +33,7 @@ Json = dict[str, Any]
 
 def topics(explorer: Explorer) -> list[Json]:
     trained = explorer.trained
-    rows = np.ascontiguousarray(trained.model.counts.smoothed(trained.model.eta))
+    rows = np.ascontiguousarray(trained.model.weights)
     overall = rows.sum(axis=0, dtype=np.float64)
     overall /= overall.sum()
     rows /= rows.sum(axis=1, keepdims=True, dtype=np.float64)
@@ -68,10 +68,12 @@ def _flags(found: Diagnostics, topic: int) -> Iterator[list[str]]:
         yield [f"like {found.duplicate_of[topic]}", "It nearly repeats that topic."]
 
 
-def _relevant_terms(chances: Floats, overall: np.ndarray) -> list[int]:
+def _relevant_terms(probabilities: Floats, overall: np.ndarray) -> list[int]:
     """Those that lead at some place of the slider, by Sievert and Shirley's relevance (2014)."""
-    pool = np.argpartition(-chances, min(_RELEVANCE_POOL, len(chances) - 1))[:_RELEVANCE_POOL]
-    relevance = np.log(chances[pool] + 1e-30) - (1 - _SLIDER) * np.log(overall[pool] + 1e-30)
+    pool = np.argpartition(-probabilities, min(_RELEVANCE_POOL, len(probabilities) - 1))[
+        :_RELEVANCE_POOL
+    ]
+    relevance = np.log(probabilities[pool] + 1e-30) - (1 - _SLIDER) * np.log(overall[pool] + 1e-30)
     best = np.argpartition(-relevance, min(WORDS_SHOWN, len(pool) - 1))[:, :WORDS_SHOWN]
     return np.unique(pool[best]).tolist()
 
@@ -106,8 +108,8 @@ def _shown(card: Card) -> Json:
 
 def word_search(trained: Trained) -> Json:
     """The commonest terms, each with the topics that hold most of its uses."""
-    counts = trained.model.counts.values
-    terms = np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_TERMS]
+    counts = trained.mixture.counts.values
+    terms = np.argsort(-counts.sum(axis=1), kind="stable")[:MAX_TERMS]
     vocabulary, blocks = trained.vocabulary, np.array_split(terms, 1 + len(terms) // 4096)
     leading = [own for block in blocks for own in _leading(counts[block])]
     return {"words": [vocabulary[term] for term in terms], "topics": leading}
@@ -120,7 +122,7 @@ def title_search(explorer: Explorer) -> list[Json]:
         return []
     lengths = np.diff(corpus.stored.indptr)
     lengths[_top_places(explorer)] = lengths.max() + 1
-    chosen = np.sort(np.argsort(-lengths, kind="stable")[:MOST_TITLES])
+    chosen = np.sort(np.argsort(-lengths, kind="stable")[:MAX_TITLES])
     cards = explorer.catalogue.cards(chosen, excerpts=False)
     leading = _leading(explorer.shares.stored[chosen])
     return [_shown(card) | {"topics": own} for card, own in zip(cards, leading, strict=True)]
@@ -140,7 +142,7 @@ def _leading(weights: Floats) -> list[list[int]]:
 
 
 def graph(trained: Trained) -> Json:
-    found = correlations(cast(Ctm, trained.model).shares.centred_covariance)
+    found = cast(Ctm, trained.model).correlations
     at, others = correlation_places(found), found - np.eye(len(found))
     return {
         "at": brief(at),
@@ -158,7 +160,7 @@ def graph(trained: Trained) -> Json:
 def through_time(trained: Trained) -> Json:
     dtm, vocabulary = _by_topic(cast(Dtm, trained.model)), trained.vocabulary
     timeline, prevalence = dtm.timeline, dtm.prevalence
-    listed = np.unique(np.linspace(0, len(timeline) - 1, _MOST_SLICE_ROWS).round().astype(int))
+    listed = np.unique(np.linspace(0, len(timeline) - 1, _MAX_SLICE_ROWS).round().astype(int))
     by_topic, tops = [], top_terms(dtm.counts.values.T, _TREND_WORDS)
     for k in range(dtm.n_topics):
         rising, falling = trends(dtm, k, _TREND_WORDS)
@@ -180,19 +182,21 @@ def through_time(trained: Trained) -> Json:
         "kind": timeline.kind,
         "x": np.arange(1, len(timeline) + 1).tolist() if is_order else _axis(dtm),
         "labels": timeline.labels,
-        "documents": dtm.evidence.documents.tolist(),
+        "documents": dtm.slice_counts.documents.tolist(),
         "listed": listed.tolist(),
         "topics": by_topic,
     }
 
 
 def _by_topic(dtm: Dtm) -> Dtm:
-    """The same model, with each topic's chances side by side in memory."""
-    n_slices, n_terms, _ = dtm.chances.shape
-    chances = np.empty((dtm.n_topics, n_slices, n_terms), np.float32).transpose(1, 2, 0)
+    """The same model, with each topic's probabilities side by side in memory."""
+    n_slices, n_terms, _ = dtm.probabilities.shape
+    probabilities = np.empty((dtm.n_topics, n_slices, n_terms), np.float32).transpose(1, 2, 0)
     for t, start in product(range(n_slices), range(0, n_terms, _TILE)):
-        chances[t, start : start + _TILE] = dtm.chances[t, start : start + _TILE, : dtm.n_topics]
-    return replace(dtm, chances=chances)
+        probabilities[t, start : start + _TILE] = dtm.probabilities[
+            t, start : start + _TILE, : dtm.n_topics
+        ]
+    return replace(dtm, probabilities=probabilities)
 
 
 def _axis(dtm: Dtm) -> list[Any]:

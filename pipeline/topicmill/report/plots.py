@@ -11,13 +11,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from topicmill.analysis.explorer import Explorer, explore, explore_kind
 from topicmill.errors import TopicmillError
-from topicmill.models.correlations import correlations, topic_graph
-from topicmill.models.ctm import Ctm
-from topicmill.models.dtm import Dtm
-from topicmill.models.paths import slice_at, word_path
-from topicmill.models.words import top_words
+from topicmill.models.ctm.correlations import topic_graph
+from topicmill.models.ctm.model import Ctm
+from topicmill.models.dtm.model import Dtm
+from topicmill.models.dtm.trajectories import slice_at, word_path
+from topicmill.models.trained.words import top_words
+from topicmill.queries.explorer import Explorer, explore, explore_kind
 from topicmill.report.figures import COLOURS, Plot, bars, finished, new_plot, shortened
 from topicmill.report.figures import save_figure as save
 from topicmill.report.layout import arc, correlation_places
@@ -27,19 +27,19 @@ from topicmill.store.runs import stage_or_self
 
 __all__ = ["document", "frequencies", "graph", "prevalence", "save", "space", "topic", "words"]
 
-_MOST_LABELLED, _MOST_BARS = 20, 200
+_MAX_LABELLED, _MAX_BARS = 20, 200
 
 
 def topic(model: Any, topic: int, n: int = 15, time: Any = None) -> Figure:
     """A topic's `n` likeliest words; a DTM's at a `time`, if that is given."""
     explorer = explore(model) if time is None else explore_kind(model, "dtm")
     trained, title = explorer.trained, _title(explorer, topic)
-    rows = trained.model.counts.smoothed(trained.model.eta)
+    rows = trained.model.weights
     if time is not None:
         dtm = cast(Dtm, trained.model)
         t = slice_at(dtm, time)
         rows, title = dtm.components[t], f"{title} ({dtm.timeline.labels[t]})"
-    found = dict(top_words(trained, min(n, _MOST_BARS), rows[[topic]])[0])
+    found = dict(top_words(trained, min(n, _MAX_BARS), rows[[topic]])[0])
     return finished(bars(title, list(found), list(found.values()), "share of the topic's words"))
 
 
@@ -49,7 +49,7 @@ def document(model: Any, source: Any, n: int = 10, **options: Any) -> Figure:
     inferred = explorer.infer(source, **options)
     if len(inferred) != 1:
         raise TopicmillError(f"this plot is of one document, and there are {len(inferred):,}.")
-    leading = dict(inferred.leading(0, min(n, _MOST_BARS)))
+    leading = dict(inferred.leading(0, min(n, _MAX_BARS)))
     known = f"{inferred.coverage[0]:.0%} of {inferred.words[0]:,} words known"
     if not leading:
         raise TopicmillError(f"the document has no topics: {known}.")
@@ -92,7 +92,7 @@ def graph(model: Any) -> Figure:
     """A CTM's topics, joined where they go together. Areas follow their shares."""
     explorer = explore_kind(model, "ctm")
     ctm = cast(Ctm, explorer.trained.model)
-    found, shares = correlations(ctm.shares.centred_covariance), ctm.counts.topic_shares
+    found, shares = ctm.correlations, ctm.topic_shares
     at = correlation_places(found)
     width, height = np.maximum(at.max(axis=0) + 1.2, (5, 2))
     figure, axes = new_plot("Topics that go together", width, height + 0.4)
@@ -134,9 +134,9 @@ def space(source: Any, words: Sequence[str], **reading: Any) -> Figure:
     figure = Plot((7, 6.2), layout="constrained")
     axes: Any = figure.add_subplot(projection="3d")
     axes.set_title("Uses in 1,000 words", loc="left", fontweight="bold", fontsize=11)
-    if len(rates) > _MOST_LABELLED:
+    if len(rates) > _MAX_LABELLED:
         axes.scatter(*rates.T, color=COLOURS[0], s=8, alpha=0.5, linewidths=0)
-    for i, (x, y, z) in enumerate(rates if len(rates) <= _MOST_LABELLED else ()):
+    for i, (x, y, z) in enumerate(rates if len(rates) <= _MAX_LABELLED else ()):
         colour = COLOURS[i % len(COLOURS)]
         axes.plot([0, x], [0, y], [0, z], color=colour, marker="o", markevery=[1])
         axes.plot([x, x], [y, y], [0, z], color=colour, linestyle=":")
@@ -160,7 +160,7 @@ def _over_time(dtm: Dtm, subject: str) -> tuple[Plot, Axes, Any]:
     is_order = dtm.timeline.kind == "order"
     times = np.arange(len(dtm.timeline)) + 1 if is_order else dtm.timeline.shown_starts
     width = 0.8 * np.diff(times).min() if len(times) > 1 else 0.8
-    below.bar(times, dtm.evidence.documents, width, color="#b8c2cc")
+    below.bar(times, dtm.slice_counts.documents, width, color="#b8c2cc")
     below.set(ylabel="documents", xlabel="slice, in order of page id" if is_order else "")
     below.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelbottom=False)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import mean
 
-from topicmill.analysis.evaluation import Scores
+from topicmill.evaluation.scores import Scores
 from topicmill.report.figures import COLOURS, Plot
 
 _PANELS = {

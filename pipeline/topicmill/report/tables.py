@@ -13,14 +13,14 @@ from topicmill.errors import TopicmillError
 from topicmill.store.manifests import PathLike
 from topicmill.store.single_files import ending_of, writing
 
-Block = Mapping[str, Any]  # columns by name, as arrays or lists
+TableBlock = Mapping[str, Any]  # columns by name, as arrays or lists
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
 _DIGITS = 6
 
 
-def write_table(blocks: Iterable[Block], path: PathLike | None, *, overwrite: bool) -> None:
+def write_table(blocks: Iterable[TableBlock], path: PathLike | None, *, overwrite: bool) -> None:
     """To a .csv or .parquet file; or as CSV to standard output."""
     if path is None:
         return _write_csv(blocks, sys.stdout)
@@ -38,7 +38,7 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
-def _write_csv(blocks: Iterable[Block], file: IO[str]) -> None:
+def _write_csv(blocks: Iterable[TableBlock], file: IO[str]) -> None:
     # All text is quoted, since some spreadsheets split cells at semicolons too.
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     for number, block in enumerate(blocks):
@@ -66,7 +66,7 @@ def _rounded(column: np.ndarray) -> np.ndarray:
     return np.round(values * scale) / scale
 
 
-def _write_parquet(blocks: Iterable[Block], path: str) -> None:
+def _write_parquet(blocks: Iterable[TableBlock], path: str) -> None:
     try:
         import pyarrow
         from pyarrow import parquet

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from topicmill.analysis.catalogue import Catalogue
-from topicmill.analysis.new_text import names_of, read_all
-from topicmill.corpus.origin import Paths
+from topicmill.corpus.source import Paths
 from topicmill.errors import TopicmillError
+from topicmill.queries.catalogue import Catalogue
+from topicmill.queries.new_text import names_of, read_all
 from topicmill.settings.ingest import IngestSettings
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
 from topicmill.store.runs import stage_or_self
 from topicmill.text.alphabet import normalise_words
 from topicmill.text.vectorizer import Vectorizer
-from topicmill_kernels.lanes import Doubles
+from topicmill_kernels.vector.arrays import Doubles
 
 _SAMPLE = 5000
 _LIMIT = 100_000, "this plot takes up to 100,000 documents. Ingest them, and it plots a sample."

@@ -27,7 +27,7 @@ KEYS, WORKER_SCRIPT = "keys", "worker.sh"
 WORKER_CONFIG = f"{KEYS}/dask.json"
 KEY_FILES = f"{KEYS}/run.crt", f"{KEYS}/run.key", WORKER_CONFIG
 QUEUE_SECONDS = 15.0  # between questions to the batch system, while a job has no worker
-_MOST_FAILURES = 3  # in a row, for each job
+_MAX_FAILURES = 3  # in a row, for each job
 
 
 @contextmanager
@@ -135,7 +135,7 @@ class _WorkerJobs:
             if self._jobs[name] not in (queued or ()):
                 log.info("worker job %s has ended", self._jobs.pop(name))
                 self._failures += name not in self._arrived
-        if self._failures < _MOST_FAILURES * self._system.settings.jobs:
+        if self._failures < _MAX_FAILURES * self._system.settings.jobs:
             try:
                 self._top_up()
             except (TopicmillError, OSError) as error:  # such as a full queue, which may pass

@@ -12,7 +12,7 @@ Line = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f]+$")]
 Size = Annotated[str, StringConstraints(pattern=r"^[1-9][0-9]*(\.[0-9]+)? ?([MGT]i?B?|[mgt]b?)$")]
 
 _THREADS_IN_PROCESS = 4  # more would queue for the GIL during ingest
-_LEAST_MARGIN, _MOST_MARGIN = 20, 600
+_MIN_MARGIN, _MAX_MARGIN = 20, 600
 
 
 class BatchSettings(Settings):
@@ -68,4 +68,4 @@ def seconds_of(walltime: str) -> int:
 def margin_of(walltime: str) -> float:
     """How long before its end a job begins to stop."""
     seconds = seconds_of(walltime)
-    return min(max(seconds / 10, _LEAST_MARGIN), _MOST_MARGIN, seconds / 2)
+    return min(max(seconds / 10, _MIN_MARGIN), _MAX_MARGIN, seconds / 2)

@@ -6,9 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from topicmill.settings.formats import FORMATS
 from topicmill.settings.text import TextSettings
-
-Format = Literal["dump", "text", "jsonl", "csv", "parquet", "ldac", "uci", "mm"]
 
 # These act on the unpruned counts, so changing them needs no source.
 PRUNING = frozenset(
@@ -48,7 +47,9 @@ class IngestSettings(TextSettings):
         "none", description="make each such piece of a text a document"
     )
     passage_words: int = Field(300, ge=1, description="about how long a passage is")
-    format: Format | None = Field(None, description="the files' format (default: by their names)")
+    format: Literal[*FORMATS] | None = Field(  # type: ignore[valid-type]
+        None, description="the files' format (default: by their names)"
+    )
     text: str | None = Field(None, description="a table's column of text (default: by its name)")
     id: str | None = Field(None, description="a table's column of ids, or none")
     title: str | None = Field(None, description="a table's column of titles, or none")

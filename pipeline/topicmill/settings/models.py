@@ -1,14 +1,15 @@
-"""The settings of each kind of model."""
+"""The settings that several kinds of model share."""
 
 import re
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Callable
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from topicmill.settings.base import Settings
 
-MOST_TOPICS = 20_000
-MOST_SLICES = 5000
+MAX_TOPICS = 20_000
+MAX_SLICES = 5000
 _UNITS = {
     "hour": (1, "h"),
     "day": (1, "D"),
@@ -21,12 +22,10 @@ _UNITS = {
 
 
 class ModelSettings(Settings):
-    starts_from_lda: ClassVar[bool] = False
-
     topics: int | None = Field(
         None,
         ge=1,
-        le=MOST_TOPICS,
+        le=MAX_TOPICS,
         description="number of topics, K (default: 5 to 100, by the number of documents)",
     )
     eta: float | None = Field(
@@ -44,6 +43,14 @@ class ModelSettings(Settings):
     def word_prior(self, n_topics: int) -> float:
         return self.eta or min(max(1 / n_topics, 0.01), 0.1)
 
+    def held_out(self, n_documents: int, n_test: int, n_validation: int) -> tuple[int, int]:
+        """How many documents training sets aside for each, given the corpus's own numbers."""
+        return n_test, n_validation
+
+    def with_columns(self, column_of: Callable[[str | int], int]) -> Self:
+        """With any words that the settings name turned into their columns."""
+        return self
+
 
 class ChainSettings(ModelSettings):
     thin_copies: bool = Field(
@@ -51,76 +58,14 @@ class ChainSettings(ModelSettings):
     )
 
 
-class LdaSettings(ChainSettings):
-    """latent Dirichlet allocation"""
-
-    method: Literal["collapsed", "vb", "batch"] = Field(
-        "collapsed",
-        description="online collapsed variational Bayes, Hoffman's online update, or batch EM",
-    )
-    alpha: float | None = Field(
-        None, ge=1e-6, le=1e6, description="prior on a document's topics (default: learnt)"
-    )
-    batch_size: int | None = Field(
-        None, ge=1, description="documents in a mini-batch (default: growing; 1,000 for vb)"
-    )
-    kappa: float | None = Field(
-        None, ge=0, le=1, description="vb takes steps of (tau + t)^-kappa (default: 0.5)"
-    )
-    tau: float | None = Field(None, ge=1, description="see kappa (default: 1)")
-
-    seed_words: tuple[tuple[str | int, ...], ...] = Field(
-        (), description="words to anchor topics 0, 1 ... on, such as war,army music,band"
-    )
-
-    @field_validator("seed_words", mode="before")
-    @classmethod
-    def _groups(cls, groups: Any) -> Any:
-        if isinstance(groups, str):
-            groups = [groups]
-        return [
-            re.findall(r"[^,\s][^,]*?(?=\s*(?:,|$))", g) if isinstance(g, str) else g
-            for g in groups or ()
-        ]
-
-    @model_validator(mode="after")
-    def _used_by_method(self) -> Self:
-        if self.method != "vb" and (self.kappa is not None or self.tau is not None):
-            raise ValueError("kappa and tau set the steps of method 'vb'. Choose it, or drop them.")
-        if self.method == "batch" and self.batch_size is not None:
-            raise ValueError("method 'batch' has no mini-batches. Drop batch_size.")
-        return self
-
-
-class CtmSettings(ChainSettings):
-    """the correlated topic model"""
-
-    starts_from_lda = True
-
-    method: Literal["online", "batch"] = Field(
-        "online", description="mini-batches, or batch EM with converged E-steps"
-    )
-
-
-class DtmSettings(ChainSettings):
-    """the dynamic topic model"""
-
-    starts_from_lda = True
-
+class SlicedSettings(ChainSettings):
     period: str | None = Field(
         None,
         description="a slice's length: year, month, '4 years' and so on, or a number for times "
         "that are numbers (default: the shortest that gives at most 30 slices)",
     )
     slices: int | None = Field(
-        None, ge=1, le=MOST_SLICES, description="this many slices of equal numbers of documents"
-    )
-    chain_variance: float | None = Field(
-        None, ge=1e-6, le=10, description="of a word's log weight, a slice (default: learnt)"
-    )
-    method: Literal["predictive", "batch"] = Field(
-        "predictive",
-        description="E-steps on the topics' posterior means, or strict mean-field batch EM",
+        None, ge=1, le=MAX_SLICES, description="this many slices of equal numbers of documents"
     )
 
     @field_validator("period", mode="before")
@@ -137,50 +82,6 @@ class DtmSettings(ChainSettings):
         return self
 
 
-class GibbsSettings(ModelSettings):
-    """LDA by collapsed Gibbs sampling"""
-
-    starts_from_lda = True
-
-    eta: float | None = Field(None, ge=1e-6, le=1e6, description="prior on words (default: learnt)")
-    alpha: float | None = Field(
-        None, ge=1e-6, le=1e6, description="prior on topics (default: learnt)"
-    )
-    burn_in: int | None = Field(
-        None,
-        ge=0,
-        description="sweeps before samples are averaged (default: 10, or half of fewer passes)",
-    )
-
-
-class PlsaSettings(ModelSettings):
-    """probabilistic latent semantic analysis, by tempered EM"""
-
-    temper: float | None = Field(
-        None,
-        gt=0,
-        le=1,
-        description="the E-step's exponent; 1 is plain EM (default: by validation)",
-    )
-
-
-class LsaSettings(ModelSettings):
-    """latent semantic analysis: the truncated SVD of tf-idf weights"""
-
-    eta: None = None
-
-
-class HdpSettings(ModelSettings):
-    """the hierarchical Dirichlet process, which finds the number of topics"""
-
-    topics: int | None = Field(
-        None, ge=1, le=MOST_TOPICS, description="the most topics to find (default: up to 160)"
-    )
-
-    def n_topics(self, n_documents: int) -> int:
-        return self.topics or min(max(round(1.5 * n_documents**0.5), 8), 160)
-
-
 def parse_period(period: str) -> tuple[float, str | None]:
     """The length and NumPy's unit: "2 years" is (24, "M"), and "2.5" is (2.5, None)."""
     found = re.fullmatch(r"(\d+(?:\.\d+)?)?\s*(?:([a-z]+?)s?)?", period.strip().lower())
@@ -190,14 +91,3 @@ def parse_period(period: str) -> tuple[float, str | None]:
     if name is None and number and float(number) > 0:
         return float(number), None
     raise ValueError(f"{period!r} is not a number, or a period in {', '.join(_UNITS)}.")
-
-
-KINDS: dict[str, type[ModelSettings]] = {
-    "lda": LdaSettings,
-    "ctm": CtmSettings,
-    "dtm": DtmSettings,
-    "gibbs": GibbsSettings,
-    "plsa": PlsaSettings,
-    "lsa": LsaSettings,
-    "hdp": HdpSettings,
-}

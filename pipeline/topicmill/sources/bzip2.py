@@ -20,7 +20,7 @@ _MARK_BITS, _CRC_BITS = 48, 32
 _HEADER = re.compile(rb"BZh[1-9]")
 _READ_BYTES = 2 << 20
 _LONGEST_BLOCK = 4 << 20  # twice what the format can reach
-_MOST_CHANCE_MARKS = 3  # in one block
+_MAX_CHANCE_MARKS = 3  # in one block
 _readers: set[object] = set()  # at work in this process
 
 
@@ -143,9 +143,9 @@ def _checked_blocks(file: SourceFile, start: int, stop: int) -> Iterator[tuple[b
                 yield text, candidate.start // 8
                 sure, pending = True, []
                 break
-        if len(pending) > _MOST_CHANCE_MARKS:
+        if len(pending) > _MAX_CHANCE_MARKS:
             break
-    if pending and (sure or len(pending) > _MOST_CHANCE_MARKS):
+    if pending and (sure or len(pending) > _MAX_CHANCE_MARKS):
         place = pending[0].start // 8
         if len(pending) == 1:
             raise file.truncated(f"at byte {file.size:,}, in the bzip2 block from byte {place:,}")

@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 
 from topicmill.errors import TopicmillError
 from topicmill.sources.files import SourceFile
-from topicmill.sources.parts import Counts, Notes
-from topicmill_kernels.spans import Strings, offsets_of
+from topicmill.sources.parts import CountBatch, Notes
+from topicmill_kernels.text.spans import Strings, offsets_of
 
-MOST_UNSORTED = 50_000_000  # entries; a larger file must list them document by document
+MAX_UNSORTED = 50_000_000  # entries; a larger file must list them document by document
 LARGEST = 2**31 - 1
-_MOST_UNNAMED_TERMS = 10_000_000
-_MOST_DOCUMENTS = 100_000_000
+_MAX_UNNAMED_TERMS = 10_000_000
+_MAX_DOCUMENTS = 100_000_000
 _LINES_AT_ONCE = 200_000
 _ENTRIES_AT_ONCE = 4_000_000
 
-Table = NDArray[np.int32]  # (entries, 3): document, term and count, from 0
+Coordinates = NDArray[np.int32]  # (entries, 3): document, term and count, from 0
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class CountsPart:
     def size(self) -> int:
         return self.file.size
 
-    def read(self, notes: Notes) -> Iterator[Counts]:
+    def read(self, notes: Notes) -> Iterator[CountBatch]:
         names = None
         if self.vocabulary:
             names = "".join(self.vocabulary.lines()).rstrip().replace("\r\n", "\n").split("\n")
@@ -43,7 +43,7 @@ class CountsPart:
         for table, documents in reader(None if names is None else len(names)):
             terms = table[:, 1]
             size = int(terms.max(initial=-1)) + 1
-            if size > (_MOST_UNNAMED_TERMS if names is None else len(names)):
+            if size > (_MAX_UNNAMED_TERMS if names is None else len(names)):
                 known = (
                     f"{self.vocabulary.name} is too short" if self.vocabulary else "it is unnamed"
                 )
@@ -53,9 +53,9 @@ class CountsPart:
             table = table[table[:, 2] > 0]
             table = table[np.argsort(table[:, 0], kind="stable")]
             lengths = np.bincount(table[:, 0] - documents.start, minlength=len(documents))
-            yield Counts(lines, offsets_of(lengths), table[:, 1].copy(), table[:, 2].copy())
+            yield CountBatch(lines, offsets_of(lengths), table[:, 1].copy(), table[:, 2].copy())
 
-    def _ldac(self, n_terms: int | None) -> Iterator[tuple[Table, range]]:
+    def _ldac(self, n_terms: int | None) -> Iterator[tuple[Coordinates, range]]:
         """A line is a document: how many terms it has, then term:count for each."""
         rows: list[NDArray[np.int32]] = []
         size = 0
@@ -74,14 +74,14 @@ class CountsPart:
         if rows:
             yield np.concatenate(rows), range(len(rows))
 
-    def _coordinates(self, n_terms: int | None) -> Iterator[tuple[Table, range]]:
+    def _coordinates(self, n_terms: int | None) -> Iterator[tuple[Coordinates, range]]:
         """After a header of the numbers of documents, terms and entries, a line is an entry."""
         lines = self.file.lines()
         (n_documents, width, n_entries), number = self._header(lines)
         is_transposed = n_terms == n_documents != width  # terms as rows, as R's tm writes them
         if is_transposed:
             n_documents, width = width, n_documents
-        if n_terms not in (None, width) or n_documents > _MOST_DOCUMENTS:
+        if n_terms not in (None, width) or n_documents > _MAX_DOCUMENTS:
             raise self._fault(
                 f"it is {n_documents:,} by {width:,}, with {n_terms or 0:,} terms named"
             )
@@ -92,10 +92,10 @@ class CountsPart:
             if (table < 0).any() or (table[:, :2] >= (n_documents, width)).any():
                 raise self._fault(f"an entry after line {number:,} lies outside the matrix")
             if (table[:, 0] < done).any():
-                raise self._fault(f"over {MOST_UNSORTED:,} entries must be sorted by document")
+                raise self._fault(f"over {MAX_UNSORTED:,} entries must be sorted by document")
             held.append(table)
             number, seen = number + len(batch), seen + len(table)
-            if n_entries > MOST_UNSORTED and sum(map(len, held)) >= _ENTRIES_AT_ONCE:
+            if n_entries > MAX_UNSORTED and sum(map(len, held)) >= _ENTRIES_AT_ONCE:
                 table = np.concatenate(held)
                 last = int(table[-1, 0])
                 yield table[table[:, 0] < last], range(done, last)
@@ -123,7 +123,7 @@ class CountsPart:
                 break
         raise self._fault("it does not start with the numbers of documents, terms and entries")
 
-    def _integers(self, lines: list[str], first: int, width: int | None = None) -> Table:
+    def _integers(self, lines: list[str], first: int, width: int | None = None) -> Coordinates:
         text = "".join(lines)
         if not text.strip():
             return np.empty((0, 3), np.int32)

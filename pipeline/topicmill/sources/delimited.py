@@ -12,7 +12,7 @@ from topicmill.errors import TopicmillError
 from topicmill.settings.ingest import IngestSettings
 from topicmill.sources.columns import USUAL_NAMES, Columns, plain_name
 from topicmill.sources.files import SourceFile
-from topicmill.sources.parts import LONGEST_RECORD, Documents, Fields, Notes, batched
+from topicmill.sources.parts import LONGEST_RECORD, Fields, Notes, TextBatch, batched
 
 _SAMPLE_ROWS = 50
 _NO_RECORD = re.compile(r"((grand )?totals?|sum|summe|gesamt)?:?", re.IGNORECASE)  # in a first cell
@@ -55,7 +55,7 @@ class DelimitedPart:
     def size(self) -> int:
         return self.file.size
 
-    def read(self, notes: Notes) -> Iterator[Documents]:
+    def read(self, notes: Notes) -> Iterator[TextBatch]:
         return batched(self.columns.documents(self._rows(notes)))
 
     def _rows(self, notes: Notes) -> Iterator[Fields]:

@@ -12,11 +12,11 @@ import numpy as np
 
 from topicmill.errors import TopicmillError
 from topicmill.sources.files import SourceFile
-from topicmill.sources.parts import WHEN, Documents, Fields, Notes
+from topicmill.sources.parts import WHEN, Fields, Notes, TextBatch
 from topicmill.sources.ranges import ByteRange, Records
-from topicmill_kernels import pages as column
-from topicmill_kernels.pages import scan_pages, unescape
-from topicmill_kernels.spans import Positions, Strings
+from topicmill_kernels.text import pages as column
+from topicmill_kernels.text.pages import scan_pages, unescape
+from topicmill_kernels.text.spans import Positions, Strings
 
 _ROOT = re.compile(r"<mediawiki\b[^>]*>")
 _SITEINFO = re.compile(r"<siteinfo>.*?</siteinfo>", re.DOTALL)
@@ -76,12 +76,12 @@ class DumpPart:
     def size(self) -> int:
         return self.source.stop - self.source.start
 
-    def read(self, notes: Notes) -> Iterator[Documents]:
+    def read(self, notes: Notes) -> Iterator[TextBatch]:
         for records, pages in self._pages(notes):
             xml = records.data
             articles, fields = self._describe(records, self._candidates(xml, pages, notes), notes)
             if fields:
-                yield Documents(_texts(records, articles), fields)
+                yield TextBatch(_texts(records, articles), fields)
 
     def creation_times(self) -> tuple[Positions, list[str]]:
         """Each page's id and the time of its first revision, with or without text."""

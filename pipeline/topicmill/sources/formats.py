@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from topicmill.errors import TopicmillError
+from topicmill.settings.formats import DUMP, FORMATS, Format
 from topicmill.settings.ingest import IngestSettings
 from topicmill.sources.columns import Columns
 from topicmill.sources.counts import CountsPart
@@ -20,19 +21,10 @@ from topicmill.sources.ranges import byte_ranges, part_count, text_size
 from topicmill.sources.tables import JsonLinesPart, ParquetPart, RowsPart, json_array, json_columns
 from topicmill.sources.text_files import TextFilesPart, common_folder, unpacked_name
 
-COUNTS = ("ldac", "uci", "mm")
-TABLES = ("jsonl", "csv", "parquet")
 _NAMES = {
     "index": r"-index\d*\.txt(-p\d+p\d+)?$|^(md5|sha\d+)sums"
     r"|^dumpstatus\.json$|-rss\.xml$|^_success$",
-    "dump": r"\.xml(-p\d+p\d+)?$",
-    "jsonl": r"\.(jsonl|ndjson|json)$",
-    "csv": r"\.(csv|tsv|tab)$",
-    "parquet": r"\.(parquet|pq)$",
-    "ldac": r"\.(dat|ldac|lda-c)$",
-    "uci": r"^docword\b|\.uci$",
-    "mm": r"\.(mtx|mm)$",
-    "text": r"\.(txt|text|md|rst)$",
+    **{name: own.pattern for name, own in FORMATS.items()},
     "bare": r"^[^.]*(\.\d+)*$",
 }
 _FILE_COST = 20_000  # opening a file takes about as long as this many bytes of text
@@ -44,7 +36,7 @@ Item = TypeVar("Item")
 class Plan:
     """A source, ready for the workers."""
 
-    format: str
+    format: Format
     parts: Sequence[Part]
     site: Site | None = None
     time_column: str | None = None
@@ -66,7 +58,7 @@ def format_of(file: SourceFile, settings: IngestSettings) -> str:
         if kind != "bare":
             raise TopicmillError(
                 f"{file.name} is in no format that its name tells.\n"
-                "Pass --format with dump, text, jsonl, csv, parquet, ldac, uci or mm."
+                f"Pass --format with one of {', '.join(FORMATS)}."
             )
         return "text"
     return kind
@@ -84,7 +76,7 @@ def choose_among(
         return settings.format, found.get(settings.format) or files
     kinds = sorted(set(found) - {"", "index"})
     is_wiki = "dump" in kinds and "<mediawiki" in found["dump"][0].head()
-    leading = ["dump"] if is_wiki else [kind for kind in kinds if kind in COUNTS] or kinds
+    leading = ["dump"] if is_wiki else [kind for kind in kinds if FORMATS[kind].is_counts] or kinds
     if len(leading) != 1:
         cause = (
             f"mixes {' and '.join(leading)} files" if leading else "has no file of a known format"
@@ -96,18 +88,18 @@ def choose_among(
 
 
 def plan_files(
-    kind: str,
+    kind: Format,
     files: list[SourceFile],
     settings: IngestSettings,
     workers: int,
     vocabularies: Sequence[SourceFile | None] = (),
 ) -> Plan:
-    if kind == "dump":
+    if kind.is_wiki:
         return plan_dumps(files, workers, settings.allow_truncated)
-    if kind in COUNTS:
+    if kind.is_counts:
         pairs = zip(files, vocabularies, strict=True)
-        return Plan(kind, [CountsPart(file, kind, words) for file, words in pairs])
-    if kind == "text":
+        return Plan(kind, [CountsPart(file, kind.name, words) for file, words in pairs])
+    if kind.is_file_each:
         groups = _groups(files, lambda file: text_size(file) + _FILE_COST, workers)
         root, is_dated = common_folder(files), settings.time == "title"
         texts = [TextFilesPart(group, root, is_dated) for group, _ in groups]
@@ -115,11 +107,11 @@ def plan_files(
     parts: list[DelimitedPart | ParquetPart | JsonLinesPart | RowsPart] = []
     share = -(-workers // len(files))
     for file in files:
-        if kind == "parquet":
+        if kind.name == "parquet":
             parts += ParquetPart.all_of(file, settings, share)
         elif not (head := file.head().lstrip()):
             continue
-        elif kind == "csv":
+        elif kind.name == "csv":
             parts.append(DelimitedPart.of(file, settings))
         elif head.startswith("["):
             parts += rows_parts(json_array(file), settings, share, file.name)
@@ -146,7 +138,7 @@ def plan_dumps(files: list[SourceFile], workers: int, allow_truncated: bool) -> 
         )
     ranges = byte_ranges(files, workers, allow_truncated)
     parts = [DumpPart(source, sites[source.file.path]) for source in ranges]
-    return Plan("dump", parts, sites[files[0].path])
+    return Plan(DUMP, parts, sites[files[0].path])
 
 
 def rows_parts(

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from topicmill_kernels.spans import Strings
+from topicmill_kernels.text.spans import Strings
 
 BATCH_BYTES = 1 << 20
 LONGEST_RECORD = 256 << 20
@@ -19,7 +19,7 @@ WHEN = "\0time"
 
 
 @dataclass(frozen=True)
-class Documents:
+class TextBatch:
     """Wikitext, or plain text in which each document ends with a newline."""
 
     texts: Strings
@@ -27,7 +27,7 @@ class Documents:
 
 
 @dataclass(frozen=True)
-class Counts:
+class CountBatch:
     """Documents that come already counted, as rows over `words`, each of which ends a line."""
 
     words: Strings
@@ -57,11 +57,11 @@ class Part(Protocol):
     def size(self) -> int:
         """Its bytes, as stored."""
 
-    def read(self, notes: Notes) -> Iterator[Documents | Counts]:
+    def read(self, notes: Notes) -> Iterator[TextBatch | CountBatch]:
         """Its documents, in the source's order."""
 
 
-def batched(documents: Iterable[tuple[str, Fields]]) -> Iterator[Documents]:
+def batched(documents: Iterable[tuple[str, Fields]]) -> Iterator[TextBatch]:
     """Group plain texts into batches."""
     texts: list[bytes] = []
     fields: list[Fields] = []
@@ -71,7 +71,7 @@ def batched(documents: Iterable[tuple[str, Fields]]) -> Iterator[Documents]:
         fields.append(metadata)
         size += len(texts[-1]) + 100
         if size >= BATCH_BYTES:
-            yield Documents(Strings.of(texts, b"\n"), fields)
+            yield TextBatch(Strings.of(texts, b"\n"), fields)
             texts, fields, size = [], [], 0
     if texts:
-        yield Documents(Strings.of(texts, b"\n"), fields)
+        yield TextBatch(Strings.of(texts, b"\n"), fields)

@@ -15,10 +15,10 @@ from topicmill.errors import TopicmillError
 from topicmill.settings.ingest import IngestSettings
 from topicmill.sources.columns import Columns
 from topicmill.sources.files import SourceFile
-from topicmill.sources.parts import LONGEST_RECORD, Documents, Fields, Notes, batched
+from topicmill.sources.parts import LONGEST_RECORD, Fields, Notes, TextBatch, batched
 from topicmill.sources.ranges import LARGEST_PART, ByteRange, Records
-from topicmill_kernels.json_lines import lift_texts
-from topicmill_kernels.spans import Strings
+from topicmill_kernels.text.json_lines import lift_texts
+from topicmill_kernels.text.spans import Strings
 
 _SAMPLE_ROWS = 100
 
@@ -31,7 +31,7 @@ class RowsPart:
     columns: Columns
     size: int
 
-    def read(self, notes: Notes) -> Iterator[Documents]:
+    def read(self, notes: Notes) -> Iterator[TextBatch]:
         return batched(self.columns.documents(self.rows))
 
 
@@ -44,7 +44,7 @@ class JsonLinesPart:
     def size(self) -> int:
         return self.source.stop - self.source.start
 
-    def read(self, notes: Notes) -> Iterator[Documents]:
+    def read(self, notes: Notes) -> Iterator[TextBatch]:
         # Lines pass so quickly that, in the usual batches, threads mostly wait for the GIL.
         for records in replace(self.source, batch_scale=4).records(b"\n", notes):
             if lifted := _lifted(records.data, self.columns):
@@ -74,7 +74,7 @@ def json_array(file: SourceFile) -> list[Fields]:
         raise TopicmillError(f"{file.name} is not an array of JSON objects: {error}.") from None
 
 
-def _lifted(lines: bytearray, columns: Columns) -> Documents | None:
+def _lifted(lines: bytearray, columns: Columns) -> TextBatch | None:
     """The documents, with texts decoded by a kernel; None if a line is out of the ordinary."""
     data, key = np.frombuffer(lines, np.uint8), Strings.of([columns.text.encode()]).data
     texts, rest = np.empty((2, len(data) + 1), np.uint8)
@@ -89,7 +89,7 @@ def _lifted(lines: bytearray, columns: Columns) -> Documents | None:
     except ValueError:
         return None
     fields = [metadata for _, metadata in columns.documents(rows)]
-    return Documents(Strings(texts[: offsets[count]], offsets[: count + 1]), fields)
+    return TextBatch(Strings(texts[: offsets[count]], offsets[: count + 1]), fields)
 
 
 def _json_rows(records: Records, notes: Notes) -> Iterator[Fields]:
@@ -160,7 +160,7 @@ class ParquetPart:
         ]
         return [cls(file, list(share), columns, file.size // count) for share in shares]
 
-    def read(self, notes: Notes) -> Iterator[Documents]:
+    def read(self, notes: Notes) -> Iterator[TextBatch]:
         with _parquet(self.file) as table:
             batches = table.iter_batches(1024, self.row_groups, use_threads=False)
             rows = (row for batch in batches for row in batch.to_pylist())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from topicmill.errors import TopicmillError
 from topicmill.sources.files import SourceFile
-from topicmill.sources.parts import LONGEST_RECORD, WHEN, Documents, Fields, Notes, batched
+from topicmill.sources.parts import LONGEST_RECORD, WHEN, Fields, Notes, TextBatch, batched
 
 _COMPRESSION = re.compile(r"\.(bz2|gz|xz|zst)$", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.[a-z]{1,8}$", re.IGNORECASE)
@@ -36,7 +36,7 @@ class TextFilesPart:
     def size(self) -> int:
         return sum(file.size for file in self.files)
 
-    def read(self, notes: Notes) -> Iterator[Documents]:
+    def read(self, notes: Notes) -> Iterator[TextBatch]:
         return batched(map(self._document, self.files))
 
     def _document(self, file: SourceFile) -> tuple[str, Fields]:

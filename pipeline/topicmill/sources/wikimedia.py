@@ -14,7 +14,7 @@ _EXPORTS = "other/mediawiki_content_current"
 _JOBS = "articlesmultistreamdump", "articlesmultistreamdumprecombine", "articlesdump"
 _NAME = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
 _PAGES = re.compile(r"\.xml(-p\d+p\d+)?\.bz2$")
-_MOST_DATES = 12
+_MAX_DATES = 12
 
 log = logging.getLogger("topicmill")
 
@@ -61,7 +61,7 @@ def newest_dump(mirror: Mirror, wiki: str, only_date: str | None = None) -> Dump
         )
     }
     dates = {found for found in dates if only_date in (None, found[0])}
-    for date, _, read in sorted(dates, key=lambda found: found[:2], reverse=True)[:_MOST_DATES]:
+    for date, _, read in sorted(dates, key=lambda found: found[:2], reverse=True)[:_MAX_DATES]:
         if (dump := read(mirror, wiki, date)) and dump.files:
             return dump
         log.info("%s: passing over a dump of %s, which is not complete", wiki, date)

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from topicmill.store.corpus_lexicon import Lexicon
 from topicmill.store.corpus_rows import StoredRows
+from topicmill.store.html_repr import html_table
 from topicmill.store.location import Location
 from topicmill.store.manifests import PathLike, read_manifest
-from topicmill.store.notebook import html_table
 from topicmill.store.weights import inverse_frequencies
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class Corpus:
 
     def tfidf(self) -> sparse.csr_matrix:
         """The whole matrix in memory, weighted as (1 + log f) * log(N / df)."""
-        from topicmill_kernels.weights import weigh
+        from topicmill_kernels.models.weights import weigh
 
         idf = inverse_frequencies(self.document_frequencies, len(self))
 

@@ -38,7 +38,7 @@ class _Arrays:
 
 
 @dataclass(frozen=True)
-class Shard(_Arrays):
+class UnprunedShard(_Arrays):
     """Consecutive rows over their own words, with a line of JSON metadata for each row."""
 
     words: Lines

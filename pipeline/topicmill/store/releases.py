@@ -12,7 +12,7 @@ from topicmill.store.manifests import FORMAT_VERSION
 RELEASES, RECORD, CHANGES = "releases", "release.json", "changes.json"
 RECORDS = CHANGES, RECORD
 
-State = Literal["building", "refused", "accepted", "published", "withdrawn", "removing"]
+ReleaseState = Literal["building", "refused", "accepted", "published", "withdrawn", "removing"]
 WHOLE = ("accepted", "published", "withdrawn")
 
 
@@ -23,7 +23,7 @@ class Release:
     name: str
     number: int
     source: str
-    state: State = "building"
+    state: ReleaseState = "building"
     faults: tuple[str, ...] = ()
 
 

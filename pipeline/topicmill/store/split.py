@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-TEST_SHARE, MOST_TEST = 0.03, 2000
-VALIDATION_SHARE, MOST_VALIDATION = 0.02, 1000
-FEWEST_TO_HOLD_OUT = 500  # below this a held-out score is noise, and every document is needed
-_MOST_SHARE, _LEAST_SHARE = 0.1, 0.01  # of the rows on one held-out side, where texts are long
+TEST_SHARE, MAX_TEST = 0.03, 2000
+VALIDATION_SHARE, MAX_VALIDATION = 0.02, 1000
+MIN_TO_HOLD_OUT = 500  # below this a held-out score is noise, and every document is needed
+_MAX_SHARE, _MIN_SHARE = 0.1, 0.01  # of the rows on one held-out side, where texts are long
 
 SIDES = "test", "train", "validation"
 TEST, TRAIN, VALIDATION = range(3)
@@ -44,23 +44,23 @@ def sides_of(keys: Keys) -> NDArray[np.int8]:
     cut, and one that is a large share of the corpus is always trained on.
     """
     n_rows = len(keys)
-    if n_rows < FEWEST_TO_HOLD_OUT:
+    if n_rows < MIN_TO_HOLD_OUT:
         return np.full(n_rows, TRAIN, np.int8)
     texts, text_of, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    spare = np.flatnonzero(sizes <= _MOST_SHARE * n_rows)
+    spare = np.flatnonzero(sizes <= _MAX_SHARE * n_rows)
     bounds = np.array([TEST_SHARE * 2.0**64, (1 - VALIDATION_SHARE) * 2.0**64], np.uint64)
     low, high = np.searchsorted(texts[spare], bounds).tolist()
 
     def count(candidates: NDArray[np.int64], within: int, most: int) -> int:
         """How many of `candidates` to hold out, if the first `within` pass the threshold."""
         rows, least = np.cumsum(sizes[candidates]), min(within, 1)
-        if len(texts) < FEWEST_TO_HOLD_OUT:  # so few that a threshold may well catch none
-            least = 1 + int(rows.searchsorted(min(_LEAST_SHARE * n_rows, most)))
-        fitting = int(rows.searchsorted(min(_MOST_SHARE * n_rows, most), "right"))
+        if len(texts) < MIN_TO_HOLD_OUT:  # so few that a threshold may well catch none
+            least = 1 + int(rows.searchsorted(min(_MIN_SHARE * n_rows, most)))
+        fitting = int(rows.searchsorted(min(_MAX_SHARE * n_rows, most), "right"))
         return max(least, min(within, fitting))
 
-    n_test = count(spare, low, MOST_TEST)
-    n_validation = count(spare[::-1], len(spare) - high, MOST_VALIDATION)
+    n_test = count(spare, low, MAX_TEST)
+    n_validation = count(spare[::-1], len(spare) - high, MAX_VALIDATION)
     sides = np.full(len(texts), TRAIN, np.int8)
     if n_test + n_validation <= len(spare):
         sides[spare[:n_test]], sides[spare[::-1][:n_validation]] = TEST, VALIDATION

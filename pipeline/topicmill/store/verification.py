@@ -10,7 +10,13 @@ import zarr
 
 from topicmill.errors import TopicmillError
 from topicmill.store.arrays import is_sound, open_group
-from topicmill.store.corpus_unpruned import UNPRUNED, Census, Shard, TermTotals, has_unpruned
+from topicmill.store.corpus_unpruned import (
+    UNPRUNED,
+    Census,
+    TermTotals,
+    UnprunedShard,
+    has_unpruned,
+)
 from topicmill.store.layout import own_files
 from topicmill.store.location import Location
 from topicmill.store.manifests import ROOT, Manifest, find_manifest
@@ -109,7 +115,10 @@ def _expected(manifest: Manifest, place: Location) -> Iterator[str]:
         yield from ("X", "X/data", "X/indices", "X/indptr", "terms/tokens")
         yield from (f"documents/{column['array']}" for column in manifest["columns"])
     if manifest["kind"] == "corpus" and has_unpruned(place.url):  # which may be deleted
-        groups = {"census": Census, **{name: Shard for name, _, _ in manifest["source"]["shards"]}}
+        groups = {
+            "census": Census,
+            **{name: UnprunedShard for name, _, _ in manifest["source"]["shards"]},
+        }
         groups |= {f"terms/{partition}": TermTotals for partition in range(manifest["partitions"])}
         for name, arrays in groups.items():
             yield from (f"{UNPRUNED}/{name}/{array}" for array in arrays.__annotations__)

@@ -6,8 +6,8 @@ import unicodedata
 
 import numpy as np
 
-from topicmill_kernels.spans import Bytes
-from topicmill_kernels.words import DIGIT, LETTER, MARK, SEPARATOR, UNSPACED
+from topicmill_kernels.text.words import DIGIT, LETTER, MARK, SEPARATOR, UNSPACED
+from topicmill_kernels.vector.arrays import Bytes
 
 _IDEOGRAPH_PLANES = slice(0x20000, 0x40000)
 _UNSPACED_BLOCKS = (

@@ -6,10 +6,10 @@ from html.entities import name2codepoint
 import numpy as np
 
 from topicmill.text import markup_names as known
-from topicmill_kernels import wiki_names as code
-from topicmill_kernels.spans import Strings
-from topicmill_kernels.wiki_lines import flatten_lines
-from topicmill_kernels.wiki_nesting import resolve_nesting
+from topicmill_kernels.text import wiki_names as code
+from topicmill_kernels.text.spans import Strings
+from topicmill_kernels.text.wiki_lines import flatten_lines
+from topicmill_kernels.text.wiki_nesting import resolve_nesting
 
 _FILE_NAMESPACES, _CATEGORY_NAMESPACE = (-2, 6), 14
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from topicmill.text.tokenizer import Tokens
-from topicmill_kernels.spans import NEWLINE, Positions, offsets_of
-from topicmill_kernels.wiki_names import SECTION_MARK
+from topicmill_kernels.text.spans import NEWLINE, Positions, offsets_of
+from topicmill_kernels.text.wiki_names import SECTION_MARK
 
 EXCERPT_CHARACTERS = 200
 

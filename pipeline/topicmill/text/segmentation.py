@@ -3,8 +3,9 @@
 import numpy as np
 from icu4py.breakers import WordBreaker
 
-from topicmill_kernels.spans import Bytes, Positions, Strings, gather, offsets_of
-from topicmill_kernels.words import find_unspaced
+from topicmill_kernels.text.spans import Positions, Strings, gather, offsets_of
+from topicmill_kernels.text.words import find_unspaced
+from topicmill_kernels.vector.arrays import Bytes
 
 WORD_BREAK = "\x1f"
 

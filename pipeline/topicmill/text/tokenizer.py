@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from topicmill.text.alphabet import normalise, roles
 from topicmill.text.segmentation import WORD_BREAK, segment
 from topicmill.text.word_table import WordTable, as_lines
-from topicmill_kernels.spans import SPACE, Positions, Strings, byte_set
-from topicmill_kernels.term_rows import count_terms, translate
-from topicmill_kernels.words import Ids, find_edges, pick_words
+from topicmill_kernels.text.spans import SPACE, Positions, Strings, byte_set
+from topicmill_kernels.text.term_rows import count_terms, translate
+from topicmill_kernels.text.words import Ids, find_edges, pick_words
 
 _JOINS_PAIR = byte_set(" -" + WORD_BREAK)
 # By first byte, the length up to which a word is a lone letter. Han and Hangul have none.

@@ -1,15 +1,17 @@
 """Count new text against a finished vocabulary."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from topicmill.text.terms import TermRule
-from topicmill.text.tokenizer import Tokenizer, Tokens, encode, phrase_table
+from topicmill.text.tokenizer import Rows, Tokenizer, encode, phrase_table
 from topicmill.text.word_table import from_lines
-from topicmill_kernels.spans import Positions, Strings
-from topicmill_kernels.words import Ids
+from topicmill_kernels.text.words import Ids
 
 _BATCH_CHARACTERS = 1 << 22
 
@@ -36,19 +38,27 @@ class Vectorizer:
 
     def counts(self, texts: Sequence[str]) -> sparse.csr_matrix:
         """A row of int32 counts for each text."""
-        batches, start, size = [], 0, 0
-        for stop, text in enumerate(texts, 1):
-            size += len(text)
-            if size >= _BATCH_CHARACTERS and stop < len(texts):
-                batches.append(self._count(texts[start:stop]))
-                start, size = stop, 0
-        last = self._count(texts[start:])
-        return sparse.vstack([*batches, last], format="csr") if batches else last
+        parts = [
+            regrouped(words, self.terms(keys), len(self)) for words, keys in self._batches(texts)
+        ]
+        return sparse.vstack(parts, format="csr") if len(parts) > 1 else parts[0]
 
-    def words(self, texts: Strings) -> tuple[Tokens, list[str]]:
-        """The words of `texts`, and the key of each word id."""
-        tokenizer = Tokenizer(self._rule.language, self._phrases, min(len(texts.data) // 8, 9999))
-        return tokenizer.tokens(texts), self.keys(from_lines(tokenizer.words.lines()))
+    def unknown_words(self, texts: Sequence[str]) -> Counter[str]:
+        """The words of `texts` that are neither terms nor stop words."""
+        unknown = Counter[str]()
+        for words, keys in self._batches(texts):
+            for key, count in zip(keys, words.sum(axis=0).A1.tolist(), strict=True):
+                unknown[key] += count * (key not in self._ids and key not in self.stop_keys)
+        return +unknown
+
+    def tokenizer(self, n_bytes: int) -> Tokenizer:
+        return Tokenizer(self._rule.language, self._phrases, min(n_bytes // 8, 9999))
+
+    def by_word(self, rows: Rows, tokenizer: Tokenizer) -> tuple[sparse.csr_matrix, list[str]]:
+        """`rows` as a matrix over all the tokenizer's words, and each word's key."""
+        keys = self.keys(from_lines(tokenizer.words.lines()))
+        shape = len(rows.indptr) - 1, len(keys)
+        return sparse.csr_matrix((rows.counts, rows.terms, rows.indptr), shape), keys
 
     def keys(self, words: list[str]) -> list[str]:
         return self._rule.keys(words)
@@ -57,17 +67,21 @@ class Vectorizer:
         """The column of each key, or -1."""
         return np.array([self._ids.get(key, -1) for key in keys], np.int32)
 
-    def _count(self, texts: Sequence[str]) -> sparse.csr_matrix:
-        tokens, keys = self.words(encode(texts))
-        bounds = np.searchsorted(tokens.starts, tokens.texts.offsets)
-        return count_columns(tokens.ids, bounds, self.terms(keys), len(self._ids))
+    def _batches(self, texts: Sequence[str]) -> Iterator[tuple[sparse.csr_matrix, list[str]]]:
+        numbers = np.cumsum([len(text) for text in texts]) // _BATCH_CHARACTERS
+        for start, stop in pairwise([0, *np.flatnonzero(np.diff(numbers)) + 1, len(texts)]):
+            encoded = encode(texts[start:stop])
+            tokenizer = self.tokenizer(len(encoded.data))
+            tokens = tokenizer.tokens(encoded)
+            bounds = np.searchsorted(tokens.starts, tokens.texts.offsets)
+            yield self.by_word(tokenizer.count(tokens.ids, bounds), tokenizer)
 
 
-def count_columns(ids: Ids, bounds: Positions, columns: Ids, n_columns: int) -> sparse.csr_matrix:
-    """Count the `columns` of the words ids[bounds[d]:bounds[d + 1]] as row d; -1 is left out."""
-    terms = np.append(columns, np.int32(-1)).take(ids)
-    kept = np.flatnonzero(terms >= 0)
-    entries = np.ones(len(kept), np.int32), terms.take(kept), kept.searchsorted(bounds)
-    matrix = sparse.csr_matrix(entries, shape=(len(bounds) - 1, n_columns))
-    matrix.sum_duplicates()
-    return matrix
+def regrouped(matrix: sparse.csr_matrix, columns: Any, n_columns: int) -> sparse.csr_matrix:
+    """Add each column to the one that `columns` names for it; -1 drops it."""
+    terms = columns.take(matrix.indices)
+    kept = np.flatnonzero((terms >= 0) & (matrix.data > 0))
+    entries = matrix.data.take(kept), terms.take(kept), kept.searchsorted(matrix.indptr)
+    result = sparse.csr_matrix(entries, shape=(matrix.shape[0], n_columns))
+    result.sum_duplicates()
+    return result

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from topicmill_kernels.spans import Bytes, Positions, Strings
-from topicmill_kernels.words import Ids, hash_spans, number_spans
+from topicmill_kernels.text.spans import Positions, Strings
+from topicmill_kernels.text.words import Ids, hash_spans, number_spans
+from topicmill_kernels.vector.arrays import Bytes
 
 _BYTES_PER_WORD = 24
 

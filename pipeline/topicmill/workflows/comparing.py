@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from topicmill.analysis.evaluation import Scores, compare
-from topicmill.models.trained import Trained
-from topicmill.settings.evaluation import SweepSettings
+from topicmill.evaluation.scores import Scores, compare
+from topicmill.evaluation.settings import SweepSettings
+from topicmill.models.trained.record import Trained
 from topicmill.store.corpus import Corpus
 from topicmill.store.location import Location
 from topicmill.store.manifests import PathLike

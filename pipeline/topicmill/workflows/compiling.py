@@ -9,8 +9,8 @@ import numpy as np
 from dask.system import CPU_COUNT
 
 from topicmill.runtime.progress import log
-from topicmill_kernels.collapsed import collapsed_e_step
 from topicmill_kernels.jit import awaits_compiling
+from topicmill_kernels.models.collapsed import collapsed_e_step
 
 
 @contextmanager

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from dask.system import CPU_COUNT
 
-from topicmill.corpus import Origin, Paths, ingest, is_ingested, locate, suits_processes
+from topicmill.corpus import Paths, Source, ingest, is_ingested, locate, suits_processes
 from topicmill.runtime.progress import log
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.ingest import IngestSettings
 from topicmill.settings.releases import FetchSettings
-from topicmill.settings.run import wiki_of
 from topicmill.store.corpus import Corpus
+from topicmill.workflows.config import wiki_of
 
 
 def files_of(
@@ -26,7 +26,7 @@ def files_of(
 
 
 def ingest_sources(
-    sources: Sequence[str] | Origin | Corpus,
+    sources: Sequence[str] | Source | Corpus,
     output: str,
     settings: IngestSettings,
     compute: ComputeSettings,

@@ -3,15 +3,16 @@
 import re
 
 from topicmill.errors import TopicmillError
-from topicmill.models import checkpoints, trained
+from topicmill.models.trained import record
+from topicmill.models.training import checkpoints
 from topicmill.report.page import recipe_of
 from topicmill.runtime.progress import log
 from topicmill.store import corpus, shares, word_index
-from topicmill.store.beside import NAMES, companion
 from topicmill.store.location import Location
 from topicmill.store.output import remove_output
 from topicmill.store.releases import RECORDS, Release, Releases
 from topicmill.store.runs import MODELS, stage_path
+from topicmill.store.sidecars import NAMES, companion
 
 
 def outputs_of(folder: str, stage: str) -> dict[str, str]:
@@ -24,7 +25,7 @@ def outputs_of(folder: str, stage: str) -> dict[str, str]:
     return {
         **{companion(path, role): shares.KIND for role in ("shares", *roles)},
         checkpoints.checkpoint_of(path).url: checkpoints.KIND,
-        path: trained.KIND,
+        path: record.KIND,
     }
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from topicmill.analysis.explorer import Explorer, explore
+from topicmill.queries.explorer import Explorer, explore
 from topicmill.report.page import default_path, recipe_of, write_report
 from topicmill.runtime.progress import log
 from topicmill.settings.compute import ComputeSettings
-from topicmill.store.beside import folder_of
 from topicmill.store.location import Location
 from topicmill.store.runs import stage_path
+from topicmill.store.sidecars import folder_of
 from topicmill.workflows.querying import query_workers
 
 

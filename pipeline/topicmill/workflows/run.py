@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from topicmill.corpus import Origin, Paths, locate, recipe_of
+from topicmill.corpus import Paths, Source, locate, recipe_of
 from topicmill.errors import TopicmillError
-from topicmill.models.names import own_names, report_left
-from topicmill.models.trained import KIND as MODEL
+from topicmill.models.kinds import KINDS
+from topicmill.models.trained.names import own_names, report_left
+from topicmill.models.trained.record import KIND as MODEL
 from topicmill.report.page import default_path, require_replaceable_report
 from topicmill.runtime.progress import log
-from topicmill.settings.run import RunSettings
 from topicmill.store.corpus import KIND as CORPUS
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location, pointed_at
@@ -17,6 +17,7 @@ from topicmill.store.output import differences, finished_recipe, require_replace
 from topicmill.store.runs import MODELS, is_output, stage_path, why_stale
 from topicmill.store.word_index import KIND as INDEX
 from topicmill.workflows.compiling import compiling_meanwhile
+from topicmill.workflows.config import RunSettings
 from topicmill.workflows.ingestion import files_of, ingest_sources
 from topicmill.workflows.removal import outputs_of, remove_stage
 from topicmill.workflows.reporting import finish_run
@@ -52,7 +53,7 @@ def require_room(settings: RunSettings) -> None:
                 require_replaceable(path, kind)
 
 
-def review(settings: RunSettings, sources: Sequence[str], *, overwrite: bool) -> Origin | Corpus:
+def review(settings: RunSettings, sources: Sequence[str], *, overwrite: bool) -> Source | Corpus:
     """Before any work, name every finished stage that this run would change. Gives the source."""
     source = locate(Paths(sources), settings.ingest, settings.output)
     folder, jobs = settings.output, _jobs(settings, settings.output)
@@ -98,7 +99,7 @@ def _clear_stale(folder: str, *, overwrite: bool) -> None:
 def chain_of(settings: RunSettings, folder: str) -> list[Training]:
     """The models that the corpus in `folder` can have."""
     jobs = _jobs(settings, folder)
-    if jobs[-1].kind == "dtm" and open_corpus(jobs[-1].corpus).time_kind is None:
+    if KINDS[jobs[-1].kind].has_times and open_corpus(jobs[-1].corpus).time_kind is None:
         log.info("dtm: skipped, since the corpus has no times or order; see ingest's --time")
         jobs.pop()
     return jobs

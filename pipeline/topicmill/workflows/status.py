@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from topicmill.models.checkpoints import checkpoint_of
+from topicmill.models.training.checkpoints import checkpoint_of
 from topicmill.report.page import default_path, has_current_report, recipe_of
-from topicmill.store.beside import companion
 from topicmill.store.journal import Journal
 from topicmill.store.location import Location
 from topicmill.store.manifests import find_manifest
 from topicmill.store.output import successor_of
 from topicmill.store.releases import Releases
 from topicmill.store.runs import MODELS, stage_path, why_stale
+from topicmill.store.sidecars import companion
 
 
 @dataclass(frozen=True)

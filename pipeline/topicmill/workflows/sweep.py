@@ -1,6 +1,5 @@
 """Kinds by K by seeds: each model is one Dask task, stored, so that a sweep can resume."""
 
-import math
 from dataclasses import asdict, dataclass, fields
 from functools import partial
 from itertools import product
@@ -8,24 +7,31 @@ from typing import cast
 
 import numpy as np
 
-from topicmill.analysis.choosing import ByK, has_levelled, next_to_try, recommended, standard_errors
-from topicmill.analysis.evaluation import Scores, Yardstick, with_stability
-from topicmill.corpus.tasks import run_tasks
 from topicmill.errors import TopicmillError
-from topicmill.models.trained import Trained
+from topicmill.evaluation.choosing import (
+    ByK,
+    has_levelled,
+    next_to_try,
+    recommended,
+    standard_errors,
+)
+from topicmill.evaluation.scores import Evaluator, Scores, with_stability
+from topicmill.evaluation.settings import SweepSettings
+from topicmill.models.inference.completion import perplexity
+from topicmill.models.kinds import KINDS
+from topicmill.models.trained.record import Trained
 from topicmill.report.figures import save_figure
 from topicmill.report.sweep_plots import sweep_plot
 from topicmill.report.tables import write_table
 from topicmill.runtime.progress import hushed
+from topicmill.runtime.tasks import run_tasks
 from topicmill.runtime.workers import Threads, Workers, current_workers, using
-from topicmill.settings.evaluation import SweepSettings
-from topicmill.settings.models import KINDS
 from topicmill.store.corpus import Corpus
 from topicmill.store.location import Location
 from topicmill.store.runs import stage_path
-from topicmill.store.split import FEWEST_TO_HOLD_OUT
+from topicmill.store.split import MIN_TO_HOLD_OUT
 from topicmill.workflows.training import Training, train_one
-from topicmill_kernels.lanes import Doubles
+from topicmill_kernels.vector.arrays import Doubles
 
 Point = tuple[str, int, int]  # kind, K, seed
 
@@ -47,18 +53,15 @@ def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bo
     if not corpus.stored.split.validation:
         raise TopicmillError(
             f"{corpus} holds no documents out, so K cannot be chosen on it. That takes "
-            f"{FEWEST_TO_HOLD_OUT} documents, from a dozen texts or more, since each is held out "
+            f"{MIN_TO_HOLD_OUT} documents, from a dozen texts or more, since each is held out "
             "whole. Cut long texts into documents with ingest's --split, or add texts."
         )
-    if "dtm" in settings.kind and corpus.time_kind is None:
+    if any(KINDS[kind].has_times for kind in settings.kind) and corpus.time_kind is None:
         raise TopicmillError(f"{corpus} has no times for a dtm. Ingest it with --time.")
     _require_room(Location(folder))
-    folder, workers, yardstick = (
-        Location(folder).url,
-        current_workers(),
-        Yardstick(corpus, "validation"),
-    )
-    unigram, scores = cast(float, yardstick.unigram.perplexity), dict[Point, Scores]()
+    folder, workers = Location(folder).url, current_workers()
+    evaluator = Evaluator(corpus, "validation")
+    unigram, scores = cast(float, evaluator.unigram.perplexity), dict[Point, Scores]()
 
     def read(name: str) -> Trained:
         return Trained.read(stage_path(folder, name))
@@ -69,21 +72,19 @@ def sweep(corpus: Corpus, folder: str, settings: SweepSettings, *, overwrite: bo
         _train(points, corpus, folder, workers, overwrite)
         for point in points:
             trained = read(_name(point))
-            scores[point] = yardstick.scores(_name(point), trained, halves=False)
+            scores[point] = evaluator.scores(_name(point), trained, halves=False)
             if point[0] == settings.kind[0]:
-                by_document.setdefault(point[1], []).append(yardstick.log_likelihoods(trained))
-        means, tokens = (
-            {k: np.mean(own, axis=0) for k, own in by_document.items()},
-            yardstick.tokens,
-        )
-        curve = {k: math.exp(-own.sum() / tokens.sum()) for k, own in means.items()}
+                by_document.setdefault(point[1], []).append(evaluator.log_likelihoods(trained))
+        means = {k: np.mean(own, axis=0) for k, own in by_document.items()}
+        tokens = evaluator.tokens
+        curve = {k: perplexity(own, tokens) for k, own in means.items()}
         return curve, standard_errors(means, tokens)
 
     curve, errors = add(list(product(settings.kind, settings.topics, settings.seeds)))
     while settings.refine and (k := next_to_try(curve, unigram, errors)):
         curve, errors = add(list(product(settings.kind[:1], [k], settings.seeds)))
     order = sorted(scores, key=lambda point: (settings.kind.index(point[0]), *point[1:]))
-    table = [*with_stability([scores[point] for point in order], read), yardstick.unigram]
+    table = [*with_stability([scores[point] for point in order], read), evaluator.unigram]
     best = recommended(curve, unigram, errors)
     rows = [asdict(row) for row in table]
     columns = {name: [row[name] for row in rows] for name in rows[0] if name != "halves"}
@@ -114,7 +115,7 @@ def _train(
         init = None
         for stage, own in enumerate(["lda", kind] if KINDS[kind].starts_from_lda else [kind]):
             output = stage_path(folder, _name((own, k, seed)))
-            settings = KINDS[own](topics=k, seed=seed)
+            settings = KINDS[own].settings(topics=k, seed=seed)
             stages[stage][own, k, seed] = Training(own, settings, corpus.path, output, init)
             init = output
     for jobs in filter(None, stages):

@@ -7,19 +7,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from topicmill.models.carrying import carry_follower, carry_lda
-from topicmill.models.checkpoints import StoredCheckpoints
-from topicmill.models.fitting import Data, fit
-from topicmill.models.memory import DTM_TABLES, require_memory
-from topicmill.models.names import carry_names
-from topicmill.models.subjects import Renewal
-from topicmill.models.timeline import Timeline, Times
-from topicmill.models.trained import KIND, Trained
+from topicmill.models.data.inputs import Data
+from topicmill.models.data.timeline import Timeline, Times
+from topicmill.models.fitting import fit
+from topicmill.models.kinds import KINDS
+from topicmill.models.lda.settings import LdaSettings
+from topicmill.models.trained.names import carry_names
+from topicmill.models.trained.record import KIND, Trained
+from topicmill.models.training.checkpoints import StoredCheckpoints
+from topicmill.models.training.memory import DTM_TABLES, require_memory
+from topicmill.models.warm_start.emerging_topics import Renewal
+from topicmill.models.warm_start.refitting import refit_follower, refit_lda
 from topicmill.runtime.cluster import cluster, run_chain
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import current_workers
 from topicmill.settings.compute import ComputeSettings
-from topicmill.settings.models import DtmSettings, LdaSettings, ModelSettings
+from topicmill.settings.models import ModelSettings, SlicedSettings
 from topicmill.store.corpus import KIND as CORPUS
 from topicmill.store.corpus import open_corpus
 from topicmill.store.location import Location
@@ -77,7 +80,7 @@ def train_one(job: Training, overwrite: bool) -> None:
         else:
             trained = fit(job.kind, data, job.settings, workers, start, checkpoints)
         trained.write(draft)
-        if job.init and job.kind == "hdp":  # any other kind has its start's names, by number
+        if job.init and KINDS[job.kind].finds_topics:  # others have their start's names, by number
             carry_names(job.init, trained, job.output)
         carry_names(job.output, trained, job.output)
         corpus, output = Location(job.corpus), Location(job.output)
@@ -93,7 +96,7 @@ def _require_feasible(chain: Sequence[Training]) -> None:
     """Refuse a DTM's slices or size now, rather than after the models before it."""
     first = chain[0]
     for job in chain:
-        if isinstance(job.settings, DtmSettings):
+        if isinstance(job.settings, SlicedSettings):
             corpus = open_corpus(job.corpus)
             if corpus.time_kind is None:
                 continue
@@ -115,13 +118,13 @@ def _carry(
     read_old, workers = partial(Trained.read, job.previous), current_workers()
     if lda is None or job.init is None:
         assert isinstance(job.settings, LdaSettings)
-        trained, renewals = carry_lda(
+        trained, renewals = refit_lda(
             read_old(), data, job.settings, workers, checkpoints, job.protected
         )
         details["renewals"] = list(map(vars, renewals))
         return trained
     renewals = [Renewal(**renewal) for renewal in read_manifest(job.init)["renewals"]]
-    return carry_follower(
+    return refit_follower(
         read_old, lda, renewals, job.kind, data, job.settings, workers, checkpoints
     )
 

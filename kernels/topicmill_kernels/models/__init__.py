@@ -1,0 +1,1 @@
+"""E-steps, smoothers and scans over counts."""

@@ -1,0 +1,1 @@
+"""SIMD primitives, and arrays laid out for them."""

@@ -1,0 +1,1 @@
+"""How good models are, and how they differ."""

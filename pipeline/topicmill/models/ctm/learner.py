@@ -1,0 +1,80 @@
+"""Training the correlated topic model from an LDA's topics, online or by batch EM."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from topicmill.models.contract import Mixture
+from topicmill.models.counts import Counts, State
+from topicmill.models.ctm.logistic_normal import Gaussian, GaussianParameters, Moments
+from topicmill.models.ctm.model import Ctm
+from topicmill.models.ctm.sample import Sample
+from topicmill.models.ctm.settings import CtmSettings
+from topicmill.models.data.documents import Documents
+from topicmill.models.training.learner import Learner
+from topicmill.models.training.memory import require_memory
+from topicmill.models.training.schedule import Step, StoppingRule
+from topicmill.models.training.topic_updates import RobbinsMonro, WarmStart, WindowedAverage
+from topicmill.models.warm_start.alignment import Alignment
+from topicmill.runtime.workers import Threads
+from topicmill_kernels.models.shards import Block
+from topicmill_kernels.vector.arrays import Ints, Offsets
+
+WINDOW = 0.005  # shorter than LDA's, to let topics that have settled move again
+MEMORY = 0.25  # the Gaussian is an average over this share of the steps so far
+_TABLES = 5  # LDA's, and the model to start from
+
+
+class CtmLearner(Learner):
+    model: Ctm
+
+    def __init__(
+        self,
+        settings: CtmSettings,
+        documents: Documents,
+        start: Mixture,
+        warm_start: WarmStart,
+        threads: Threads,
+    ) -> None:
+        require_memory(start.counts.table.shape[0], start.n_topics, _TABLES)
+        counts = Counts.of(start.counts.values)
+        prior = Gaussian.like(Sample.of(start, documents), 1)
+        self.model = Ctm(counts, settings.word_prior(start.n_topics), prior)
+        self._is_batch, self._n_documents = settings.method == "batch", len(documents.split.train)
+        self.shrinkage_variance = prior.shrinkage_variance
+        self.update = (
+            RobbinsMonro(counts, documents, len(documents), 0.0, 1.0, warm_start)
+            if self._is_batch
+            else WindowedAverage(counts, documents, documents.frequencies, None, warm_start, WINDOW)
+        )
+        self.batching, self.paths = self.update.batching, self.update.paths
+        self.stopping = StoppingRule(settings.passes, min_checks=2)
+
+    def start_from(self, old: Ctm, alignment: Alignment) -> None:
+        counts = self.model.counts
+        frequencies = counts.values.sum(axis=1, dtype=np.float64)
+        alignment.copy_over(old.counts.table, counts.table)
+        counts.rescale(frequencies)
+        self.model.prior.start_from(old.prior, np.zeros(1, np.int32), alignment.renewed)
+
+    def select(self, rows: Ints, step: Step, *, shared: bool) -> GaussianParameters:
+        return replace(self.model.select(rows, shared=shared), strict=self._is_batch)
+
+    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+        self.update.merge(block, step, threads)
+
+    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
+        self.update.finish(step)
+        prior, moments = self.model.prior, Moments.unpack(statistics, self.model.n_topics)
+        if not (n := moments.documents[0]):
+            return
+        rate = 1.0 if self._is_batch else 1 / (2 + MEMORY * step.index)
+        shift = moments.residuals / n
+        target = moments.covariance(shift, self._n_documents, self.shrinkage_variance)
+        prior.means[:] += rate * shift
+        prior.covariance[:] += rate * (target - prior.covariance)
+        self.model = replace(self.model)  # forgets the old precision
+
+    def state(self) -> State:
+        prior = self.model.prior
+        return {**self.model.counts.state(), "means": prior.means, "covariance": prior.covariance}

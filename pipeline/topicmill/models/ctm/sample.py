@@ -1,0 +1,55 @@
+"""Some training documents as a static model sees them, for other models to start from."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from topicmill.models.contract import Mixture
+from topicmill.models.data.documents import Documents
+from topicmill.models.data.shards import Shard, divide
+from topicmill_kernels.vector.arrays import Doubles, Floats
+
+_MAX_DOCUMENTS, _MAX_NNZ = 2000, 200_000  # enough for K means and variances, and quick to infer
+_NNZ_FOR_CERTAINTY = 5000  # enough for one mean
+_NNZ_FOR_BURSTINESS = 8_000_000  # one read, which sees all but the rarest terms
+
+
+@dataclass(frozen=True)
+class Sample:
+    """shares: (documents, K)."""
+
+    shard: Shard
+    shares: Doubles
+
+    @classmethod
+    def of(cls, model: Mixture, documents: Documents) -> Self:
+        train = documents.split.train
+        size = min(_MAX_DOCUMENTS, 1 + len(train) * _MAX_NNZ // documents.nnz(train))
+        shard = documents.loader(train[:size], portable=False)()
+        weights = model.select(shard.needs.rows, shared=True).infer(shard)[:, : model.n_topics]
+        return cls(shard, weights / weights.sum(axis=1, keepdims=True, dtype=np.float64))
+
+    def certainty(self, probabilities: Floats) -> float:
+        """The chance that two draws of a token's topic agree. By term: p(term | topic)."""
+        csr = self.shard.csr
+        if not len(csr.terms):
+            return 1.0
+        entries = np.arange(0, len(csr.terms), 1 + len(csr.terms) // _NNZ_FOR_CERTAINTY)
+        shares = self.shares[csr.indptr.searchsorted(entries, side="right") - 1]
+        joint = shares * probabilities[self.shard.needs.rows[csr.terms[entries]], : shares.shape[1]]
+        agreement = (joint**2).sum(axis=1) / joint.sum(axis=1) ** 2
+        return float(np.average(agreement, weights=csr.counts[entries]))
+
+
+def burstiness(documents: Documents) -> Floats:
+    """How many times a term occurs in the document of one of its tokens, on average.
+
+    A slice's count varies that many times more than if each token came on its own.
+    """
+    train = documents.split.train
+    n_parts = 1 + documents.nnz(train) // _NNZ_FOR_BURSTINESS
+    counts = documents.matrix(divide(documents.offsets, train, n_parts)[0])
+    values = counts.data.astype(np.float64)
+    sums, squares = (np.bincount(counts.indices, v, counts.shape[1]) for v in (values, values**2))
+    return np.maximum((squares + 1) / (sums + 1), 1).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Documents, terms and times, as models read them."""

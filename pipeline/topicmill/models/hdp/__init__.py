@@ -1,0 +1,1 @@
+"""The hierarchical Dirichlet process."""

@@ -1,0 +1,1 @@
+"""A fixed model's topic shares and held-out likelihoods."""

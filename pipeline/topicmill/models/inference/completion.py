@@ -1,0 +1,95 @@
+"""Document completion: the perplexity of some of each document's tokens, given the others."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from topicmill.models.contract import Mixture
+from topicmill.models.data.documents import Documents, in_order, shard_of
+from topicmill.models.data.shards import Placement, Shard, divide
+from topicmill.models.data.timeline import Times
+from topicmill.models.inference.transform import as_shares, by_time
+from topicmill.runtime.workers import Threads
+from topicmill_kernels.models.likelihood import score_documents
+from topicmill_kernels.vector.arrays import Doubles
+
+_UNIFORM_SHARE = 1e-6  # keeps one impossible word from making the score infinite
+_MAX_NNZ = 1_000_000  # bounds the cost of a check
+
+
+@dataclass(frozen=True)
+class Completion:
+    """Pairs of shards: the tokens that a model is shown, and those that it must predict."""
+
+    pairs: list[tuple[Shard, Shard]]
+    n_terms: int
+
+    @classmethod
+    def of(cls, seen: Any, hidden: Any, placement: Placement, n_parts: int) -> Self:
+        def shard(matrix: sparse.csr_array, part: range) -> Shard:
+            return shard_of(matrix[part.start : part.stop], placement[part])
+
+        parts = divide(seen.indptr, range(seen.shape[0]), n_parts)
+        return cls([(shard(seen, part), shard(hidden, part)) for part in parts], seen.shape[1])
+
+    @classmethod
+    def for_training(cls, documents: Documents, threads: Threads) -> Self:
+        """On the validation documents, or on the training ones if the corpus has none to spare."""
+        held_out = documents.split.validation
+        usable = documents.nnz(held_out) and not documents.undated[held_out].all()
+        part = held_out if usable else documents.split.train
+        part = divide(documents.offsets, part, 1 + documents.nnz(part) // _MAX_NNZ)[0]
+        seen, hidden = deal_tokens(documents.matrix(part), documents.frequencies > 0)
+        if not hidden.nnz:
+            seen = hidden = documents.matrix(part)
+        placement = Placement(0, documents.slices, documents.undated)[part]
+        return cls.of(seen, hidden, placement, threads.count)
+
+    def perplexity(self, model: Mixture, threads: Threads) -> float:
+        counts = np.concatenate([hidden.csr.counts for _, hidden in self.pairs])
+        return perplexity(self.by_document(model, threads), counts)
+
+    def by_document(self, model: Mixture, threads: Threads) -> Doubles:
+        """The log-likelihood of each document's hidden tokens."""
+
+        def score(pair: tuple[Shard, Shard]) -> Doubles:
+            seen, hidden = pair
+            theta = as_shares(model.select(seen.needs.rows, shared=True).infer(seen))
+            topics, out = model.select(hidden.needs.rows, shared=True).topics, np.empty(len(theta))
+            weights = (theta * (1 - _UNIFORM_SHARE)).astype(np.float32)
+            score_documents(hidden.csr, topics, weights, _UNIFORM_SHARE / self.n_terms, out)
+            return out
+
+        return np.concatenate(threads.map(score, self.pairs))
+
+
+def log_likelihoods(
+    model: Mixture, seen: Any, hidden: Any, times: Times | None, threads: Threads
+) -> Doubles:
+    """Of each row's `hidden` tokens, given the model's own inference from those `seen`."""
+    found = np.zeros(seen.shape[0])
+    for own, chosen in by_time(model, in_order(seen), times):
+        test = Completion.of(seen, hidden, chosen.placement(range(len(chosen))), threads.count)
+        found += test.by_document(own, threads)
+    return found
+
+
+def perplexity(log_likelihoods: Doubles, tokens: NDArray[Any]) -> float:
+    return float(np.exp(-log_likelihoods.sum() / max(tokens.sum(dtype=np.float64), 1e-30)))
+
+
+def deal_tokens(
+    counts: sparse.csr_array, known: np.ndarray, share: float = 0.5
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Deal each token to the seen part with probability `share`, dropping terms not `known`."""
+    seen, hidden = counts.astype(np.float64), counts.astype(np.float64)
+    fraction, whole = np.modf(hidden.data)
+    seen.data = np.random.default_rng(0).binomial(whole.astype(np.int64), share) + share * fraction
+    hidden.data -= seen.data
+    for part in (seen, hidden):
+        part.data *= known[part.indices]
+        part.eliminate_zeros()
+    return seen, hidden

@@ -1,0 +1,1 @@
+"""The topics that training starts from."""

@@ -1,0 +1,1 @@
+"""A finished model of any kind, and what is told of it."""

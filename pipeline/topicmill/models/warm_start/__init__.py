@@ -1,0 +1,1 @@
+"""Going on from the model of an earlier corpus."""

@@ -1,0 +1,1 @@
+"""Follow a source through its editions."""

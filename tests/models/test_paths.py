@@ -1,0 +1,58 @@
+"""Each path that a large corpus takes, forced on a small one."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import planted
+from topicmill import LDA, open_model
+
+FORCED = {
+    "overcomplete start": {"lda.overcomplete.MIN_CORPUS": 0},
+    "near-duplicates downsampled": {"data.near_duplicates.DOWNSAMPLE_FROM": 0},
+    "slowly growing window": {"training.topic_updates.NNZ_PER_TOPIC": 5000},
+    "checks within a pass": {
+        "training.schedule.NNZ_BETWEEN_CHECKS": 30_000,
+        "training.schedule.BLOCK_NNZ": 4000,
+    },
+}
+
+
+def force(monkeypatch, constants):
+    for name, value in constants.items():
+        monkeypatch.setattr(f"topicmill.models.{name}", value)
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    truth, rng = planted.lda_corpus(0, 10, 3000), np.random.default_rng(0)
+    stub = planted.draw(rng, truth.theta[:1], truth.topics, 40)
+    return sparse.vstack([truth.counts, stub[[0] * 40]], format="csr"), truth.topics
+
+
+@pytest.mark.parametrize("path", FORCED)
+def test_a_forced_path_is_recorded_and_recovers_the_topics(corpus, monkeypatch, path):
+    counts, topics = corpus
+    force(monkeypatch, FORCED[path])
+    one, two = (LDA(10, n_jobs=n_jobs).fit(counts) for n_jobs in (1, 2))
+    assert one.trained_.paths == (path,) and one.trained_.fingerprint == two.trained_.fingerprint
+    assert planted.match(topics, one.components_)[1].min() >= planted.RECOVERED
+
+
+def test_top_l_is_recorded(corpus, monkeypatch):
+    force(monkeypatch, {"lda.model.TOP_L_FROM": 100, "lda.learner.TOP_L_NNZ_PER_TOPIC": 0})
+    assert LDA(100, passes=1).fit(corpus[0]).trained_.paths == ("top-L responsibilities",)
+
+
+def test_info_names_the_paths(stored_corpus, command, monkeypatch, tmp_path):
+    words = "train", "ctm", stored_corpus.path, "-k", 5, "--passes", 1, "-o"
+    command(*words, tmp_path / "small")
+    assert "those of a small corpus" in command("info", tmp_path / "small")
+    force(monkeypatch, {"data.documents._MAX_NNZ_IN_MEMORY": 0, **FORCED["overcomplete start"]})
+    command(*words, tmp_path / "large")
+    paths = ["streamed corpus", "overcomplete start"]
+    assert ", ".join(paths) in command("info", tmp_path / "large")
+    assert json.loads(command("info", tmp_path / "large", "--json"))["paths"] == paths
+    assert list(open_model(tmp_path / "large").trained_.paths) == paths
