@@ -9,7 +9,8 @@ from topicmill import CTM, DTM, HDP, LDA, LSA, PLSA, GibbsLDA, open_model
 from topicmill.models.data import documents
 from topicmill.models.kinds import KINDS
 from topicmill.models.training import checkpoints, reducing
-from topicmill.runtime.workers import Threads, using
+from topicmill.runtime.current import using
+from topicmill.runtime.workers import Threads
 from topicmill.workflows.training import Training, train_one
 
 ESTIMATORS = {

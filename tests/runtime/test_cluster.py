@@ -9,7 +9,7 @@ from distributed import Client, Security, get_worker
 
 from topicmill.runtime import progress
 from topicmill.runtime.cluster import cluster, run_chain
-from topicmill.runtime.workers import current_workers
+from topicmill.runtime.current import current_workers
 from topicmill.settings.compute import ComputeSettings
 
 

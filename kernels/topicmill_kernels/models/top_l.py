@@ -148,11 +148,9 @@ def _take_probes(room: Room, n_terms: int) -> int:
         for i in range(n_terms):
             if n == wanted:
                 break
-            probes.terms[n], probes.rows[n], probes.counts[n] = (
-                scratch.terms[i],
-                n,
-                scratch.counts[i],
-            )
+            probes.terms[n] = scratch.terms[i]
+            probes.rows[n] = n
+            probes.counts[n] = scratch.counts[i]
             n += (scratch.counts[i] > 1) == repeated
     pad_terms(probes, n)
     for i in range(n):

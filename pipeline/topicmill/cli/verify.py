@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    from topicmill.runtime.workers import current_workers
+    from topicmill.runtime.current import current_workers
     from topicmill.store.location import Location
     from topicmill.store.verification import outputs_below, verify
 

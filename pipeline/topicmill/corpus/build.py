@@ -15,8 +15,9 @@ from topicmill.corpus.reading import Unpruned, read_source
 from topicmill.corpus.source import Source, locate
 from topicmill.corpus.spill import SCRATCH, remove_spills
 from topicmill.errors import TopicmillError
+from topicmill.runtime.current import current_workers
 from topicmill.runtime.progress import log
-from topicmill.runtime.workers import Workers, current_workers
+from topicmill.runtime.workers import Workers
 from topicmill.settings.formats import format_named
 from topicmill.settings.ingest import PRUNING, IngestSettings
 from topicmill.settings.text import language_code

@@ -32,10 +32,8 @@ def coherence(top_terms: Offsets, documents: Documents) -> Coherence:
     columns[terms] = np.arange(len(terms))
     together = np.zeros((len(top_terms), n, n))
     for part in parts:
-        found, marks = (
-            documents.matrix(part),
-            np.zeros((-(-len(part) // 64), len(terms) + 1), np.uint64),
-        )
+        found = documents.matrix(part)
+        marks = np.zeros((-(-len(part) // 64), len(terms) + 1), np.uint64)
         mark_documents(found.indptr, found.indices, columns, marks)
         bits = np.ascontiguousarray(marks.T)
         for counts, own in zip(together, places.reshape(top_terms.shape), strict=True):

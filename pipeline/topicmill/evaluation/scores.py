@@ -24,7 +24,7 @@ from topicmill.models.inference.transform import stored_times, transform_counts
 from topicmill.models.kinds import KINDS
 from topicmill.models.trained.record import Trained
 from topicmill.models.trained.words import as_probabilities, top_terms
-from topicmill.runtime.workers import current_workers
+from topicmill.runtime.current import current_workers
 from topicmill_kernels.vector.arrays import Doubles
 
 if TYPE_CHECKING:
@@ -74,10 +74,8 @@ class Evaluator:
 
     def __init__(self, corpus: Corpus, side: Literal["test", "validation"] = "test") -> None:
         self._corpus, self._threads = corpus, current_workers().central
-        self._terms, own = (
-            Terms(corpus.lexicon, corpus.shape[1]),
-            getattr(corpus.stored.split, side),
-        )
+        self._terms = Terms(corpus.lexicon, corpus.shape[1])
+        own = getattr(corpus.stored.split, side)
         self._is_held_out = bool(own) and corpus.stored.held_out is not None
         self._places = np.array(own or range(len(corpus)))
         self._counts = sparse.csr_array(corpus.stored.take(self._places))

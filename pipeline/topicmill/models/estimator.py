@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from topicmill.errors import TopicmillError
 from topicmill.models.data.inputs import Data, column_names
 from topicmill.models.data.terms import Terms
 from topicmill.models.data.timeline import Times
-from topicmill.models.fitting import fit
+from topicmill.models.fitting import Fitting, fit
 from topicmill.models.inference.completion import deal_tokens, log_likelihoods
 from topicmill.models.inference.transform import transform
 from topicmill.models.kinds import KINDS
@@ -27,20 +28,25 @@ from topicmill.models.trained.record import KIND, Trained
 from topicmill.models.trained.summary import model_html, topic_names
 from topicmill.models.trained.words import top_words
 from topicmill.models.training.schedule import blocks_of
+from topicmill.runtime.current import current_workers
 from topicmill.runtime.progress import log, progress
-from topicmill.runtime.workers import Workers, current_workers
+from topicmill.runtime.workers import Workers
 from topicmill.settings.models import ModelSettings
 
 _SETTING_OF = {"n_components": "topics", "random_state": "seed"}
 
 
+@dataclass(eq=False, repr=False)
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """X is a corpus, or a matrix or DataFrame of counts. Results follow the order of its rows."""
 
     kind: ClassVar[str]
-    random_state: Any
-    n_jobs: int | None
-    _path: str | None
+
+    n_components: int | None = None
+    _: KW_ONLY
+    passes: int | None = None
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self._fit(X, None)
@@ -108,8 +114,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _fit(self, X: Any, times: Any) -> Self:
         settings, workers = self._settings(), current_workers(self.n_jobs)
-        data = Data.of(X, workers)
-        return self._adopt(fit(self.kind, data, settings, workers, self._start(X), times=times))
+        job = Fitting(self.kind, Data.of(X, workers), settings, workers)
+        return self._adopt(fit(job, self._start(X), times))
 
     def _start(self, X: Any) -> Trained | None:
         """The model that `init` names. An unfitted estimator, such as a clone, is fitted first."""
@@ -155,7 +161,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         )
 
     def _adopt(self, trained: Trained) -> Self:
-        self._trained, self._path = trained, None
+        self._trained, self._path = trained, cast(str | None, None)
         self.components_ = trained.model.components
         self.n_features_in_, self._n_features_out = trained.n_terms, trained.model.n_topics
         if trained.feature_names:

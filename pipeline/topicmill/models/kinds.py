@@ -19,7 +19,7 @@ class Kind:
     """Its parts are "module:name" below this package, and load late so that `--help` is instant.
 
     It is trained by a `learner`, or else at once by a `solver`. An `initialiser` may give the
-    learner a model to start from.
+    learner an over-complete start.
     """
 
     settings: type[ModelSettings]

@@ -21,8 +21,9 @@ from topicmill.models.trained.summary import model_html, topic_names
 from topicmill.models.trained.words import generic_topics, top_words
 from topicmill.queries.measures import Measure
 from topicmill.queries.shares import Portable, store_shares
+from topicmill.runtime.current import current_workers
 from topicmill.runtime.progress import log
-from topicmill.runtime.workers import Workers, current_workers
+from topicmill.runtime.workers import Workers
 from topicmill.settings.ingest import IngestSettings
 from topicmill.settings.queries import MIN_COVERAGE, READING
 from topicmill.store import sidecars

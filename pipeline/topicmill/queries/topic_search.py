@@ -67,10 +67,8 @@ class TopicSearch:
         leading = order[
             : 1 + np.cumsum(weights[order]).searchsorted(_LEADING_SHARE[measure.metric])
         ]
-        rest, unit = (
-            float(np.delete(weights, leading).sum()) ** 0.5,
-            np.sqrt(weights).astype(np.float32),
-        )
+        rest = float(np.delete(weights, leading).sum()) ** 0.5
+        unit = np.sqrt(weights).astype(np.float32)
         lengths = self._lengths[measure.kept.tobytes()][int(squared)]
         least = np.empty(len(lengths), np.float32)  # of 1 - the cosine
 

@@ -12,8 +12,9 @@ from distributed import Client, LocalCluster, Security, get_worker, secede
 
 from topicmill.errors import TopicmillError
 from topicmill.runtime.clients import InProcessCluster, cluster_of
+from topicmill.runtime.current import provided, using
 from topicmill.runtime.remote import RemoteCluster
-from topicmill.runtime.workers import Threads, provided, using
+from topicmill.runtime.workers import Threads
 from topicmill.settings.compute import ComputeSettings
 
 LOOPBACK = "127.0.0.1"

@@ -16,7 +16,7 @@ from distributed import Client, Future, KilledWorker
 from topicmill.errors import Interrupted
 from topicmill.runtime.stopping import stop_if_requested
 from topicmill.runtime.watching import POLL_SECONDS, Watch
-from topicmill.runtime.workers import Item, Loaded, Loader, Result, Threads
+from topicmill.runtime.workers import Item, Loaded, Loader, Result, Selector, Threads, Visit
 
 FAN = 4  # children of a process in the tree
 _ATTEMPTS, _TASKS_AHEAD = 10, 2
@@ -105,11 +105,7 @@ class RemoteCluster(Cluster):
         return LoadedRemotely(self, shards, homes, outlines)
 
     def visit(
-        self,
-        loaded: Loaded,
-        function: Callable[[Any, Item], Result],
-        select: Callable[[int], Item],
-        following: Sequence[Loader],
+        self, loaded: Loaded, function: Visit[Result], select: Selector, following: Sequence[Loader]
     ) -> tuple[list[Result], Loaded]:
         selections = self.central.map(select, range(len(loaded.shards)))
 

@@ -1,10 +1,7 @@
 """One interface to Dask's threaded scheduler and to a distributed client."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import wraps
 from operator import call
@@ -12,14 +9,13 @@ from typing import Any, Protocol, TypeVar
 
 import dask
 import dask.threaded
-from dask.system import CPU_COUNT
 from dask.task_spec import DataNode, Task
-
-from topicmill.errors import TopicmillError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Loader = Callable[[], Any]
+Selector = Callable[[int], Any]
+Visit = Callable[[Any, Any], Result]
 
 
 class Loaded(Protocol):
@@ -50,18 +46,11 @@ class Workers(Protocol):
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Apply `function` to each item as a task, keeping their order."""
 
-    def compute(self, *collections: Any) -> tuple[Any, ...]:
-        """Compute Dask collections."""
-
     def load(self, loaders: Sequence[Loader]) -> Loaded:
         """Have each loader's shard read, to stay where it is until it is visited."""
 
     def visit(
-        self,
-        loaded: Loaded,
-        function: Callable[[Any, Item], Result],
-        select: Callable[[int], Item],
-        following: Sequence[Loader],
+        self, loaded: Loaded, function: Visit[Result], select: Selector, following: Sequence[Loader]
     ) -> tuple[list[Result], Loaded]:
         """Run `function(shard, select(i))` where shard i is, and load the `following` shards.
 
@@ -89,11 +78,7 @@ class SharedMemory:
         return _LoadedHere(self.map(call, loaders))
 
     def visit(
-        self,
-        loaded: Loaded,
-        function: Callable[[Any, Item], Result],
-        select: Callable[[int], Item],
-        following: Sequence[Loader],
+        self, loaded: Loaded, function: Visit[Result], select: Selector, following: Sequence[Loader]
     ) -> tuple[list[Result], Loaded]:
         shards = loaded.shards
 
@@ -123,37 +108,3 @@ class Threads(SharedMemory):
         if len(graph) <= 1:  # waking a thread can take longer than a small task
             return [task() for task in graph.values()]
         return list(dask.threaded.get(graph, list(graph), **self._options))
-
-    def compute(self, *collections: Any) -> tuple[Any, ...]:
-        return dask.compute(*collections, scheduler="threads", **self._options)
-
-
-_chosen: ContextVar[Workers | None] = ContextVar("workers", default=None)
-
-# Gives the cluster that a batch job has for all its stages, and starts it when first called.
-provided: ContextVar[Callable[[], Any] | None] = ContextVar("provided", default=None)
-
-
-@contextmanager
-def using(workers: Workers) -> Iterator[Workers]:
-    """Make `workers` what `current_workers` gives."""
-    token = _chosen.set(workers)
-    try:
-        yield workers
-    finally:
-        _chosen.reset(token)
-
-
-def current_workers(n_jobs: int | None = None) -> Workers:
-    """The active Dask client, or else `n_jobs` threads (None or -1: all cores; -2: all but one)."""
-    if n_jobs == 0:
-        raise TopicmillError("n_jobs = 0 leaves no thread to work. Use None for all cores.")
-    if (chosen := _chosen.get()) is not None:
-        return chosen
-    n_jobs = n_jobs or -1
-    threads = Threads(n_jobs if n_jobs > 0 else max(1, CPU_COUNT + 1 + n_jobs))
-    if "distributed" not in sys.modules:  # then there is no client, and the import is slow
-        return threads
-    from topicmill.runtime.clients import active_cluster
-
-    return active_cluster(threads) or threads

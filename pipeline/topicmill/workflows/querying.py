@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from topicmill.runtime.workers import Workers, current_workers, provided, using
+from topicmill.runtime.current import current_workers, provided, using
+from topicmill.runtime.workers import Workers
 from topicmill.settings.compute import ComputeSettings
 
 

@@ -23,9 +23,10 @@ from topicmill.models.trained.record import Trained
 from topicmill.report.figures import save_figure
 from topicmill.report.sweep_plots import sweep_plot
 from topicmill.report.tables import write_table
+from topicmill.runtime.current import current_workers, using
 from topicmill.runtime.progress import hushed
 from topicmill.runtime.tasks import run_tasks
-from topicmill.runtime.workers import Threads, Workers, current_workers, using
+from topicmill.runtime.workers import Threads, Workers
 from topicmill.store.corpus import Corpus
 from topicmill.store.location import Location
 from topicmill.store.runs import stage_path

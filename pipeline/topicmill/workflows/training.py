@@ -9,9 +9,8 @@ from typing import Any
 
 from topicmill.models.data.inputs import Data
 from topicmill.models.data.timeline import Timeline, Times
-from topicmill.models.fitting import fit
+from topicmill.models.fitting import Fitting, fit
 from topicmill.models.kinds import KINDS
-from topicmill.models.lda.settings import LdaSettings
 from topicmill.models.trained.names import carry_names
 from topicmill.models.trained.record import KIND, Trained
 from topicmill.models.training.checkpoints import StoredCheckpoints
@@ -19,8 +18,8 @@ from topicmill.models.training.memory import DTM_TABLES, require_memory
 from topicmill.models.warm_start.emerging_topics import Renewal
 from topicmill.models.warm_start.refitting import refit_follower, refit_lda
 from topicmill.runtime.cluster import cluster, run_chain
+from topicmill.runtime.current import current_workers
 from topicmill.runtime.progress import log
-from topicmill.runtime.workers import current_workers
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.models import ModelSettings, SlicedSettings
 from topicmill.store.corpus import KIND as CORPUS
@@ -75,10 +74,10 @@ def train_one(job: Training, overwrite: bool) -> None:
     start = Trained.read(job.init) if job.init else None
     with drafting(job.output, KIND, recipe) as draft:
         data = Data.of(open_corpus(job.corpus), workers)
-        if job.previous:
-            trained = _carry(job, data, start, checkpoints, draft.details)
-        else:
-            trained = fit(job.kind, data, job.settings, workers, start, checkpoints)
+        fitting = Fitting(job.kind, data, job.settings, workers, checkpoints)
+        trained = (
+            _refit(job, fitting, start, draft.details) if job.previous else fit(fitting, start)
+        )
         trained.write(draft)
         if job.init and KINDS[job.kind].finds_topics:  # others have their start's names, by number
             carry_names(job.init, trained, job.output)
@@ -107,26 +106,16 @@ def _require_feasible(chain: Sequence[Training]) -> None:
             require_memory(corpus.shape[1], n_topics, DTM_TABLES, len(timeline))
 
 
-def _carry(
-    job: Training,
-    data: Data,
-    lda: Trained | None,
-    checkpoints: StoredCheckpoints,
-    details: dict[str, Any],
+def _refit(
+    job: Training, fitting: Fitting, lda: Trained | None, details: dict[str, Any]
 ) -> Trained:
-    assert job.previous
-    read_old, workers = partial(Trained.read, job.previous), current_workers()
+    read_old = partial(Trained.read, job.previous or "")
     if lda is None or job.init is None:
-        assert isinstance(job.settings, LdaSettings)
-        trained, renewals = refit_lda(
-            read_old(), data, job.settings, workers, checkpoints, job.protected
-        )
+        trained, renewals = refit_lda(fitting, read_old(), job.protected)
         details["renewals"] = list(map(vars, renewals))
         return trained
     renewals = [Renewal(**renewal) for renewal in read_manifest(job.init)["renewals"]]
-    return refit_follower(
-        read_old, lda, renewals, job.kind, data, job.settings, workers, checkpoints
-    )
+    return refit_follower(fitting, read_old, lda, renewals)
 
 
 def _is_done(job: Training, overwrite: bool) -> bool:

@@ -11,7 +11,8 @@ from shards_for_tests import expected_counts, whole_shard
 from topicmill import LDA
 from topicmill.models.counts import Counts
 from topicmill.models.lda import model as lda
-from topicmill.runtime.workers import Threads, using
+from topicmill.runtime.current import using
+from topicmill.runtime.workers import Threads
 from topicmill_kernels.models import top_l
 
 N_TOPICS = 310

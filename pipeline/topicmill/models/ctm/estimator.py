@@ -1,4 +1,4 @@
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self, cast
 
 from topicmill.models.ctm.correlations import Edge, topic_graph
@@ -7,7 +7,7 @@ from topicmill.models.estimator import TopicModel
 from topicmill.models.trained.record import Trained
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class CTM(TopicModel):
     """The correlated topic model. docs/models.md gives the mathematics.
 
@@ -22,15 +22,10 @@ class CTM(TopicModel):
 
     kind = "ctm"
 
-    n_components: int | None = None
-    _: KW_ONLY
     init: Any = None
     method: str = "online"
     eta: float | None = None
-    passes: int | None = None
     thin_copies: bool = True
-    random_state: Any = 0
-    n_jobs: int | None = None
 
     def graph(self) -> list[Edge]:
         """Pairs of topics that go together, strongest first."""

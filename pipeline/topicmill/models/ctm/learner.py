@@ -4,17 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from topicmill.models.contract import Mixture
 from topicmill.models.counts import Counts, State
 from topicmill.models.ctm.logistic_normal import Gaussian, GaussianParameters, Moments
 from topicmill.models.ctm.model import Ctm
 from topicmill.models.ctm.sample import Sample
 from topicmill.models.ctm.settings import CtmSettings
-from topicmill.models.data.documents import Documents
-from topicmill.models.training.learner import Learner
+from topicmill.models.training.learner import Learner, Setup
 from topicmill.models.training.memory import require_memory
 from topicmill.models.training.schedule import Step, StoppingRule
-from topicmill.models.training.topic_updates import RobbinsMonro, WarmStart, WindowedAverage
+from topicmill.models.training.topic_updates import RobbinsMonro, WindowedAverage
 from topicmill.models.warm_start.alignment import Alignment
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.shards import Block
@@ -28,14 +26,8 @@ _TABLES = 5  # LDA's, and the model to start from
 class CtmLearner(Learner):
     model: Ctm
 
-    def __init__(
-        self,
-        settings: CtmSettings,
-        documents: Documents,
-        start: Mixture,
-        warm_start: WarmStart,
-        threads: Threads,
-    ) -> None:
+    def __init__(self, settings: CtmSettings, setup: Setup) -> None:
+        documents, start, warm_start, _ = setup
         require_memory(start.counts.table.shape[0], start.n_topics, _TABLES)
         counts = Counts.of(start.counts.values)
         prior = Gaussian.like(Sample.of(start, documents), 1)

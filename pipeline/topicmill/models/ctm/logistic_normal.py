@@ -129,20 +129,16 @@ class GaussianParameters:
 
     def infer(self, shard: Shard) -> Floats:
         means, variances = self.posterior(shard, no_sstats(), INFERENCE)
-        logs, weights = (
-            (means + variances / 2)[:, : len(self.prior.precision)],
-            np.zeros_like(means),
-        )
+        logs = (means + variances / 2)[:, : len(self.prior.precision)]
+        weights = np.zeros_like(means)
         weights[:, : logs.shape[1]] = np.exp(logs - logs.max(axis=1, keepdims=True))
         return weights
 
     def posterior(
         self, shard: Shard, sstats: SufficientStatistics, effort: tuple[int, float]
     ) -> Posterior:
-        width, kernel = (
-            len(self.prior.diagonal),
-            strict_e_step if self.strict else predictive_e_step,
-        )
+        width = len(self.prior.diagonal)
+        kernel = strict_e_step if self.strict else predictive_e_step
         out = Posterior(aligned(len(shard), width), aligned(len(shard), width))
         scratch = scratch_for(shard.csr, width)
         kernel(shard.csr, shard.prior_rows, self.topics, self.prior, *effort, scratch, out, sstats)

@@ -7,7 +7,7 @@ import numpy as np
 
 from topicmill.models.contract import Mixture
 from topicmill.models.data.documents import Documents
-from topicmill.models.data.shards import Shard, divide
+from topicmill.models.data.shards import Shard
 from topicmill_kernels.vector.arrays import Doubles, Floats
 
 _MAX_DOCUMENTS, _MAX_NNZ = 2000, 200_000  # enough for K means and variances, and quick to infer
@@ -47,9 +47,7 @@ def burstiness(documents: Documents) -> Floats:
 
     A slice's count varies that many times more than if each token came on its own.
     """
-    train = documents.split.train
-    n_parts = 1 + documents.nnz(train) // _NNZ_FOR_BURSTINESS
-    counts = documents.matrix(divide(documents.offsets, train, n_parts)[0])
+    counts = documents.matrix(documents.sample(_NNZ_FOR_BURSTINESS))
     values = counts.data.astype(np.float64)
     sums, squares = (np.bincount(counts.indices, v, counts.shape[1]) for v in (values, values**2))
     return np.maximum((squares + 1) / (sums + 1), 1).astype(np.float32)

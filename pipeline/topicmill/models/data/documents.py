@@ -41,6 +41,16 @@ class Documents:
     def nnz(self, documents: range) -> int:
         return int(self.offsets[documents.stop] - self.offsets[documents.start])
 
+    def sample(self, max_nnz: int) -> range:
+        """The first training documents, which are a random sample of them."""
+        return divide(self.offsets, self.split.train, 1 + self.nnz(self.split.train) // max_nnz)[0]
+
+    @property
+    def paths(self) -> list[str]:
+        """What the corpus's size has led to."""
+        streamed = ["streamed corpus"] * isinstance(self, StoredDocuments)
+        return streamed + ["near-duplicates downsampled"] * bool(self.skipped.any())
+
     def on(self, timeline: Timeline, times: Times) -> Self:
         """The same documents, each in its slice. Those with no time will seem empty."""
         if times.values.shape != (len(self),):

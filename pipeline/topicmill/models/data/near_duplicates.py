@@ -40,7 +40,7 @@ def downsampled(documents: Documents, threads: Threads) -> Documents:
     if (entries := documents.nnz(train)) < DOWNSAMPLE_FROM:
         return documents
     hashes = _hashes(documents.n_terms, np.random.default_rng(0))
-    sample = documents.matrix(divide(offsets, train, 1 + entries // _SAMPLE_NNZ)[0])
+    sample = documents.matrix(documents.sample(_SAMPLE_NNZ))
     seen, runs = _signatures(sample, hashes), []
     for band in _bands(seen):
         keys, firsts, groups = np.unique(band, return_index=True, return_inverse=True)

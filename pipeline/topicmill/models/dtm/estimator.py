@@ -1,4 +1,4 @@
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
@@ -14,7 +14,7 @@ from topicmill.models.trained.record import Trained
 from topicmill.models.trained.words import top_words
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class DTM(TopicModel):
     """The dynamic topic model. docs/models.md gives the mathematics.
 
@@ -33,18 +33,13 @@ class DTM(TopicModel):
 
     kind = "dtm"
 
-    n_components: int | None = None
-    _: KW_ONLY
     period: str | float | None = None
     slices: int | None = None
     chain_variance: float | None = None
     init: Any = None
     method: str = "predictive"
     eta: float | None = None
-    passes: int | None = None
     thin_copies: bool = True
-    random_state: Any = 0
-    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, times: Any = None) -> Self:
         """times: a number or date for each row of X, sorted or not; by default the corpus's own."""

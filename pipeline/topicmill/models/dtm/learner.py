@@ -5,19 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from topicmill.errors import TopicmillError
-from topicmill.models.contract import Mixture
 from topicmill.models.counts import Counts, State, pad
 from topicmill.models.ctm.logistic_normal import Gaussian, GaussianParameters, Moments
 from topicmill.models.ctm.sample import Sample, burstiness
-from topicmill.models.data.documents import Documents
 from topicmill.models.data.timeline import Times
 from topicmill.models.dtm.kalman import smooth_means, step_words
 from topicmill.models.dtm.model import Drift, Dtm, SliceCounts
 from topicmill.models.dtm.settings import DtmSettings
-from topicmill.models.training.learner import Learner
+from topicmill.models.training.learner import Learner, Setup
 from topicmill.models.training.memory import DTM_TABLES, require_memory
 from topicmill.models.training.schedule import Step, StoppingRule, fixed_batches
-from topicmill.models.training.topic_updates import WarmStart
 from topicmill.models.warm_start.alignment import Alignment
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.chains import Slices, WordChains
@@ -32,14 +29,8 @@ _MEAN_ROUNDS = 10  # the K means cost next to nothing to smooth again
 class DtmLearner(Learner):
     model: Dtm
 
-    def __init__(
-        self,
-        settings: DtmSettings,
-        documents: Documents,
-        start: Mixture,
-        warm_start: WarmStart,
-        threads: Threads,
-    ) -> None:
+    def __init__(self, settings: DtmSettings, setup: Setup) -> None:
+        documents, start, _, threads = setup
         timeline, n_terms, n_topics = documents.timeline, documents.n_terms, start.n_topics
         assert timeline is not None
         shape = len(timeline), n_terms, padded(n_topics)
@@ -116,10 +107,8 @@ class DtmLearner(Learner):
         self._counts.add(block, threads)
 
     def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
-        moments, slice_counts = (
-            Moments.unpack(statistics, self.model.n_topics),
-            self.model.slice_counts,
-        )
+        moments = Moments.unpack(statistics, self.model.n_topics)
+        slice_counts = self.model.slice_counts
         if not moments.documents.any():
             raise TopicmillError("no document that has a time has any term.")
         share = min(step.passes, 1)  # a model that is carried over sees only part of a pass

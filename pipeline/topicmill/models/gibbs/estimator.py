@@ -1,11 +1,11 @@
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 from topicmill.models.estimator import TopicModel
 from topicmill.models.trained.record import Trained
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class GibbsLDA(TopicModel):
     """LDA by collapsed Gibbs sampling, from the topics of a variational LDA, or of `init`.
 
@@ -15,15 +15,10 @@ class GibbsLDA(TopicModel):
 
     kind = "gibbs"
 
-    n_components: int | None = None
-    _: KW_ONLY
     init: Any = None
     alpha: float | None = None
     eta: float | None = None
     burn_in: int | None = None
-    passes: int | None = None
-    random_state: Any = 0
-    n_jobs: int | None = None
 
     def _adopt(self, trained: Trained) -> Self:
         self.alpha_, self.eta_ = trained.model.arrays()["alpha"], trained.mixture.eta

@@ -14,10 +14,9 @@ from topicmill.models.data.shards import Shard
 from topicmill.models.gibbs.settings import GibbsSettings
 from topicmill.models.lda.learner import MAX_ALPHA, MIN_ALPHA
 from topicmill.models.lda.model import Lda
-from topicmill.models.training.learner import Learner
+from topicmill.models.training.learner import Learner, Setup
 from topicmill.models.training.memory import require_memory
 from topicmill.models.training.schedule import Step, StoppingRule, blocks_of, fixed_batches
-from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.dirichlet import FIXED_POINT
 from topicmill_kernels.models.gibbs import UNASSIGNED, Sampler, add_moves, resample
@@ -47,14 +46,8 @@ class GibbsParameters:
 class GibbsLearner(Learner):
     """The first pass draws from the starting model; `_table` holds the draws from then on."""
 
-    def __init__(
-        self,
-        settings: GibbsSettings,
-        documents: Documents,
-        start: Lda,
-        warm_start: WarmStart,
-        threads: Threads,
-    ) -> None:
+    def __init__(self, settings: GibbsSettings, setup: Setup) -> None:
+        documents, start, _, _ = setup
         train, n_terms, n_topics = documents.split.train, documents.n_terms, start.n_topics
         self._lengths = np.concatenate(
             [_lengths(documents, part) for part in blocks_of(documents, train)]

@@ -7,15 +7,14 @@ that is gone has a weight of zero, and so takes no part in E-steps.
 import numpy as np
 
 from topicmill.models.counts import Counts, State
-from topicmill.models.data.documents import Documents
 from topicmill.models.hdp.settings import HdpSettings
 from topicmill.models.inference.completion import Completion
 from topicmill.models.lda.learner import LdaLearner
 from topicmill.models.lda.merging import harmless_merges
 from topicmill.models.lda.model import Lda
 from topicmill.models.lda.settings import LdaSettings
+from topicmill.models.training.learner import Setup
 from topicmill.models.training.schedule import History, Step, StoppingRule
-from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.dirichlet import FIXED_POINT
@@ -27,18 +26,12 @@ _NEARLY_ALL = 0.9  # with this share of the topics left, the truncation probably
 
 
 class HdpLearner(LdaLearner):
-    def __init__(
-        self,
-        settings: HdpSettings,
-        documents: Documents,
-        start: Lda | None,
-        warm_start: WarmStart,
-        threads: Threads,
-    ) -> None:
+    def __init__(self, settings: HdpSettings, setup: Setup) -> None:
+        documents, _, _, threads = setup
         most = settings.n_topics(len(documents))
         eta = settings.word_prior(min(most, 20))
         own = LdaSettings(topics=most, eta=eta, passes=settings.passes, seed=settings.seed)
-        super().__init__(own, documents, start, warm_start, threads)
+        super().__init__(own, setup)
         self._completion = Completion.for_training(documents, threads)
         self._merged = np.array(False)
         self._rule, self.stopping = StoppingRule(settings.passes), self

@@ -1,5 +1,6 @@
 """Document completion: the perplexity of some of each document's tokens, given the others."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from topicmill.models.data.timeline import Times
 from topicmill.models.inference.transform import as_shares, by_time
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.likelihood import score_documents
+from topicmill_kernels.models.shards import Csr, Topics
 from topicmill_kernels.vector.arrays import Doubles
 
 _UNIFORM_SHARE = 1e-6  # keeps one impossible word from making the score infinite
@@ -52,18 +54,27 @@ class Completion:
         counts = np.concatenate([hidden.csr.counts for _, hidden in self.pairs])
         return perplexity(self.by_document(model, threads), counts)
 
+    def map(
+        self, score: Callable[[Csr, Topics, Doubles], Any], model: Mixture, threads: Threads
+    ) -> list[Any]:
+        """`score` of each shard's hidden tokens, their topics, and the shares inferred for them."""
+
+        def of_pair(pair: tuple[Shard, Shard]) -> Any:
+            seen, hidden = pair
+            theta = as_shares(model.select(seen.needs.rows, shared=True).infer(seen))
+            return score(hidden.csr, model.select(hidden.needs.rows, shared=True).topics, theta)
+
+        return threads.map(of_pair, self.pairs)
+
     def by_document(self, model: Mixture, threads: Threads) -> Doubles:
         """The log-likelihood of each document's hidden tokens."""
 
-        def score(pair: tuple[Shard, Shard]) -> Doubles:
-            seen, hidden = pair
-            theta = as_shares(model.select(seen.needs.rows, shared=True).infer(seen))
-            topics, out = model.select(hidden.needs.rows, shared=True).topics, np.empty(len(theta))
-            weights = (theta * (1 - _UNIFORM_SHARE)).astype(np.float32)
-            score_documents(hidden.csr, topics, weights, _UNIFORM_SHARE / self.n_terms, out)
+        def score(hidden: Csr, topics: Topics, theta: Doubles) -> Doubles:
+            weights, out = (theta * (1 - _UNIFORM_SHARE)).astype(np.float32), np.empty(len(theta))
+            score_documents(hidden, topics, weights, _UNIFORM_SHARE / self.n_terms, out)
             return out
 
-        return np.concatenate(threads.map(score, self.pairs))
+        return np.concatenate(self.map(score, model, threads))
 
 
 def log_likelihoods(

@@ -1,4 +1,4 @@
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from topicmill.errors import TopicmillError
 from topicmill.models.data.inputs import Data
 from topicmill.models.estimator import TopicModel, texts_of
-from topicmill.models.fitting import fit_more
+from topicmill.models.fitting import Fitting, fit_more
+from topicmill.runtime.current import current_workers
 from topicmill.runtime.progress import log
-from topicmill.runtime.workers import current_workers
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class LDA(TopicModel):
     """Latent Dirichlet allocation. docs/models.md gives the mathematics.
 
@@ -32,19 +32,14 @@ class LDA(TopicModel):
 
     kind = "lda"
 
-    n_components: int | None = None
-    _: KW_ONLY
     method: str = "collapsed"
     alpha: float | None = None
     eta: float | None = None
     kappa: float | None = None
     tau: float | None = None
     batch_size: int | None = None
-    passes: int | None = None
     seed_words: Any = None
     thin_copies: bool = True
-    random_state: Any = 0
-    n_jobs: int | None = None
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Take one pass over X, as further documents of a corpus that arrives in pieces."""
@@ -65,7 +60,7 @@ class LDA(TopicModel):
                 f"{unknown.total():,}",
                 ", ".join(word for word, _ in unknown.most_common(5)),
             )
-        return self._adopt(fit_more(self.kind, data, settings, workers, before))
+        return self._adopt(fit_more(Fitting(self.kind, data, settings, workers), before))
 
     @property
     def alpha_(self) -> NDArray[np.float64]:

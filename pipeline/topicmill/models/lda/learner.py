@@ -14,7 +14,7 @@ from topicmill.models.initialisation.seeding import (
 )
 from topicmill.models.lda.model import Lda, LdaParameters
 from topicmill.models.lda.settings import LdaSettings
-from topicmill.models.training.learner import Learner
+from topicmill.models.training.learner import Learner, Setup
 from topicmill.models.training.memory import require_memory
 from topicmill.models.training.schedule import Step, StoppingRule
 from topicmill.models.training.topic_updates import (
@@ -45,15 +45,8 @@ _TABLES = 4  # the model, a shard's statistics, and two copies for results
 class LdaLearner(Learner):
     model: Lda
 
-    def __init__(
-        self,
-        settings: LdaSettings,
-        documents: Documents,
-        start: Lda | None,
-        warm_start: WarmStart,
-        threads: Threads,
-        seeding_share: float = 0.0,
-    ) -> None:
+    def __init__(self, settings: LdaSettings, setup: Setup, seeding_share: float = 0.0) -> None:
+        documents, start, warm_start, threads = setup
         n_topics = settings.n_topics(len(documents))
         require_memory(documents.n_terms, n_topics, _TABLES)
         self._seeds = seed_word_matrix(settings.seed_words, documents.n_terms, n_topics)

@@ -1,15 +1,16 @@
 """Which of an LDA's topics can be merged without harm to held-out documents."""
 
+from functools import partial
+
 import numpy as np
 
-from topicmill.models.data.shards import Shard
 from topicmill.models.inference.completion import Completion
-from topicmill.models.inference.transform import as_shares
 from topicmill.models.lda.model import Lda
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.dirichlet import FIXED_POINT
 from topicmill_kernels.models.merges import add_merge_gains
-from topicmill_kernels.vector.arrays import Offsets
+from topicmill_kernels.models.shards import Csr, Topics
+from topicmill_kernels.vector.arrays import Doubles, Offsets
 
 NEIGHBOURS = 2  # tried for each topic, since a duplicate is among the very nearest
 SLACK = 0.02  # nats that a merge may cost for each token of the smaller topic
@@ -21,7 +22,7 @@ def harmless_merges(model: Lda, completion: Completion, threads: Threads) -> lis
     pairs = _neighbours(model)
     if not len(pairs):
         return []
-    parts = threads.map(lambda shards: _gains(model, pairs, *shards), completion.pairs)
+    parts = completion.map(partial(_gains, pairs), model, threads)
     n_hidden = sum(hidden.needs.tokens.sum() for _, hidden in completion.pairs)
     smaller = model.topic_shares[pairs].min(axis=1)
     gains = np.sum(parts, axis=0) / FIXED_POINT / (n_hidden * smaller + 1e-9)
@@ -44,10 +45,8 @@ def _neighbours(model: Lda) -> Offsets:
     return np.unique(np.sort(pairs, axis=1), axis=0)
 
 
-def _gains(model: Lda, pairs: Offsets, seen: Shard, hidden: Shard) -> Offsets:
+def _gains(pairs: Offsets, hidden: Csr, topics: Topics, theta: Doubles) -> Offsets:
     """The rise in the hidden tokens' log likelihood from each merge, shares held as they are."""
-    theta = as_shares(model.select(seen.needs.rows, shared=True).infer(seen)).astype(np.float32)
-    topics = model.select(hidden.needs.rows, shared=True).topics
     gains = np.zeros(len(pairs), np.int64)
-    add_merge_gains(hidden.csr, topics, theta, pairs, gains)
+    add_merge_gains(hidden, topics, theta.astype(np.float32), pairs, gains)
     return gains

@@ -5,7 +5,6 @@ one run of a bot's stubs. With slots to spare, nearly every real topic finds one
 """
 
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 import numpy as np
@@ -13,21 +12,22 @@ import numpy as np
 from topicmill.models.counts import Counts
 from topicmill.models.data.documents import Documents, MatrixDocuments
 from topicmill.models.data.near_duplicates import is_near_duplicate
-from topicmill.models.data.shards import Placement, Shard
+from topicmill.models.data.shards import Placement
 from topicmill.models.inference.completion import Completion, deal_tokens
-from topicmill.models.inference.transform import as_shares
 from topicmill.models.initialisation.anchors import MAX_ANCHORS
 from topicmill.models.lda.learner import LdaLearner
 from topicmill.models.lda.merging import harmless_merges
 from topicmill.models.lda.model import Lda
 from topicmill.models.lda.settings import LdaSettings
+from topicmill.models.training.learner import Setup
 from topicmill.models.training.loop import take_pass
 from topicmill.models.training.topic_updates import NNZ_PER_TOPIC, WarmStart
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Threads
 from topicmill.store.split import Split
 from topicmill_kernels.models.merges import add_removal_gains
-from topicmill_kernels.vector.arrays import Offsets
+from topicmill_kernels.models.shards import Csr, Topics
+from topicmill_kernels.vector.arrays import Doubles, Offsets
 
 SURPLUS = 1.6  # times K: enough spare slots for noise and doubles
 SAMPLE, MIN_CORPUS = 4, 12  # in units of the non-zeros that tell the topics apart
@@ -37,8 +37,8 @@ HELD_OUT_PER_TOPIC = 40  # documents, so that each topic is judged on some of it
 
 def overcomplete_start(
     settings: LdaSettings, documents: Documents, threads: Threads
-) -> tuple[Lda, int] | None:
-    """With the non-zeros that it trained on. None if the corpus is too small to repay it."""
+) -> tuple[Lda, WarmStart] | None:
+    """None if the corpus is too small to repay it."""
     n_topics, offsets = settings.n_topics(len(documents)), documents.offsets
     train, rng = documents.split.train, np.random.default_rng(settings.seed)
     unit = NNZ_PER_TOPIC * n_topics
@@ -54,9 +54,8 @@ def overcomplete_start(
     sample = MatrixDocuments(counts, np.arange(n_documents), split)
     many = {"topics": round(SURPLUS * n_topics), "eta": settings.word_prior(n_topics)}
     log.info("lda: trying %d topics on %s documents", many["topics"], f"{n_documents:,}")
-    learner = LdaLearner(
-        settings.model_copy(update=many), sample, None, WarmStart(), threads, SEEDING_SHARE
-    )
+    setup = Setup(sample, None, WarmStart(), threads)
+    learner = LdaLearner(settings.model_copy(update=many), setup, SEEDING_SHARE)
     take_pass(learner, sample, threads)
     model, held_out = cast(Lda, learner.result()), _held_out(sample, threads)
     while (excess := model.n_topics - n_topics) > 0:
@@ -65,13 +64,13 @@ def overcomplete_start(
             model.merge(*pair)
         gone = [merged for _, merged in merges]
         if not gone:
-            gains = np.sum(threads.map(partial(_removal_gains, model), held_out.pairs), 0)
+            gains = np.sum(held_out.map(_removal_gains, model, threads), axis=0)
             gone = np.argsort(-gains[: model.n_topics], kind="stable")[: -(-excess // 2)].tolist()
         remaining = Counts.of(np.delete(model.counts.values, gone, axis=1))
         remaining.rescale(sample.frequencies)
         model = replace(model, counts=remaining, alpha=np.delete(model.alpha, gone))
     model.counts.rescale(documents.frequencies)
-    return model, SAMPLE * unit
+    return model, WarmStart(visited=SAMPLE * unit)
 
 
 def _held_out(sample: Documents, threads: Threads) -> Completion:
@@ -83,9 +82,7 @@ def _held_out(sample: Documents, threads: Threads) -> Completion:
     return Completion.of(seen, hidden, Placement.plain(len(held_out)), threads.count)
 
 
-def _removal_gains(model: Lda, pair: tuple[Shard, Shard]) -> Offsets:
-    seen, hidden = pair
-    theta = as_shares(model.select(seen.needs.rows, shared=True).infer(seen)).astype(np.float32)
+def _removal_gains(hidden: Csr, topics: Topics, theta: Doubles) -> Offsets:
     gains = np.zeros(theta.shape[1], np.int64)
-    add_removal_gains(hidden.csr, model.select(hidden.needs.rows, shared=True).topics, theta, gains)
+    add_removal_gains(hidden, topics, theta.astype(np.float32), gains)
     return gains

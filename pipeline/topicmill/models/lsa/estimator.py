@@ -1,4 +1,4 @@
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
@@ -8,11 +8,11 @@ from topicmill.models.estimator import TopicModel
 from topicmill.models.lsa.model import Lsa
 from topicmill.models.trained.record import Trained
 from topicmill.models.training.schedule import blocks_of
-from topicmill.runtime.workers import current_workers
+from topicmill.runtime.current import current_workers
 from topicmill.store.weights import tfidf_matrix
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class LSA(TopicModel):
     """Latent semantic analysis of counts: the truncated SVD of (1 + log f) * log(N / df).
 
@@ -21,12 +21,6 @@ class LSA(TopicModel):
     """
 
     kind = "lsa"
-
-    n_components: int | None = None
-    _: KW_ONLY
-    passes: int | None = None
-    random_state: Any = 0
-    n_jobs: int | None = None
 
     def _transform(self, X: Any, times: Any) -> NDArray[np.float64]:
         model, workers = cast(Lsa, self.trained_.model), current_workers(self.n_jobs)

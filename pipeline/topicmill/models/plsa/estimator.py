@@ -1,10 +1,9 @@
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from topicmill.models.estimator import TopicModel
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class PLSA(TopicModel):
     """Probabilistic latent semantic analysis, by tempered EM.
 
@@ -13,10 +12,5 @@ class PLSA(TopicModel):
 
     kind = "plsa"
 
-    n_components: int | None = None
-    _: KW_ONLY
     temper: float | None = None
     eta: float | None = None
-    passes: int | None = None
-    random_state: Any = 0
-    n_jobs: int | None = None

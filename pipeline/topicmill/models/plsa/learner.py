@@ -4,13 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from topicmill.models.contract import Mixture
 from topicmill.models.counts import Counts, State, pad
-from topicmill.models.data.documents import Documents
 from topicmill.models.initialisation.seeding import near_corpus, seed_topics
 from topicmill.models.plsa.model import Plsa, PlsaParameters
 from topicmill.models.plsa.settings import PlsaSettings
-from topicmill.models.training.learner import Learner
+from topicmill.models.training.learner import Learner, Setup
 from topicmill.models.training.memory import require_memory
 from topicmill.models.training.schedule import History, Step, StoppingRule
 from topicmill.models.training.topic_updates import RobbinsMonro, WarmStart
@@ -45,14 +43,8 @@ class _Tempering:
 class PlsaLearner(Learner):
     model: Plsa
 
-    def __init__(
-        self,
-        settings: PlsaSettings,
-        documents: Documents,
-        start: Mixture | None,
-        warm_start: WarmStart,
-        threads: Threads,
-    ) -> None:
+    def __init__(self, settings: PlsaSettings, setup: Setup) -> None:
+        documents, start, _, threads = setup
         n_topics, self._train = settings.n_topics(len(documents)), documents.split.train
         require_memory(documents.n_terms, n_topics, _TABLES + len(documents) / documents.n_terms)
         if start is None:

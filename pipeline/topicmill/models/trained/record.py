@@ -15,6 +15,7 @@ from topicmill.models.data.terms import Terms
 from topicmill.models.kinds import KINDS
 from topicmill.models.trained.lineage import Lineage, stored_lineage
 from topicmill.models.training.schedule import History
+from topicmill.models.training.topic_updates import WarmStart
 from topicmill.settings.models import ModelSettings
 from topicmill_kernels.vector.arrays import Offsets
 
@@ -75,6 +76,10 @@ class Trained(Terms):
                 "Use a model of another kind, such as lda."
             )
         return self.model
+
+    @property
+    def warm_start(self) -> WarmStart:
+        return WarmStart(self.provenance.steps, self.provenance.visited)
 
     def require_terms(self, given: Terms) -> None:
         self.require_same(given, self.kind.upper())

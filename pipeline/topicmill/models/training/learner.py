@@ -1,21 +1,31 @@
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from topicmill.models.contract import Mixture, Parameters
 from topicmill.models.counts import State
+from topicmill.models.data.documents import Documents
 from topicmill.models.training.schedule import Batching, Step, Stopping
+from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.shards import Block
 from topicmill_kernels.vector.arrays import Ints, Offsets
 
 
+class Setup(NamedTuple):
+    """What a learner begins with. `start` is an LDA, or None."""
+
+    documents: Documents
+    start: Any
+    warm_start: WarmStart
+    threads: Threads
+
+
 class Learner(ABC):
     """A model in training. Workers run its E-steps, and it takes the M-steps, centrally.
 
-    One is built as `(settings, documents, start, warm_start, threads)`. `paths` names the choices
-    that it made by the size of the corpus.
+    One is built from its settings and a `Setup`. `paths` names the choices that it made by size.
     """
 
     model: Mixture

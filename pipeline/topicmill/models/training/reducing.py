@@ -122,16 +122,12 @@ class _InTree(_Reducer):
 
     def e_steps(self, loaded: Any, step: Step, coming: range) -> tuple[Block, Offsets, Any]:
         (parts, shards), cluster = loaded, cast("RemoteCluster", self._workers)
-        [needs], own, next_parts = (
-            shards.needs(),
-            list(map(self._learner.own, parts)),
-            self._parts(coming),
-        )
+        [needs] = shards.needs()
+        own = list(map(self._learner.own, parts))
+        next_parts = self._parts(coming)
         parameters = self._learner.select(needs.rows, step, shared=False)
-        assignment, loaders = (
-            _Assignment(parameters, needs.rows, _units(needs.tokens)),
-            self._loaders(next_parts),
-        )
+        assignment = _Assignment(parameters, needs.rows, _units(needs.tokens))
+        loaders = self._loaders(next_parts)
         total, shards = cluster.fold(
             shards, e_step, assignment, own, add_sstats, lambda: cluster.load(loaders, join_needs)
         )

@@ -48,12 +48,10 @@ class WindowedAverage:
         most: float = MAX_WINDOW,
     ) -> None:
         self.most = most
-        self.counts, self.frequencies, self.warm_start, self.growth = (
-            counts,
-            frequencies,
-            warm_start,
-            growth,
-        )
+        self.counts = counts
+        self.frequencies = frequencies
+        self.warm_start = warm_start
+        self.growth = growth
         self.entries = documents.nnz(documents.split.train) + warm_start.other_nnz
         self.unit = min(self.entries, NNZ_PER_TOPIC * counts.n_topics)
         self.paths: tuple[str, ...] = ("slowly growing window",) * (self.unit < self.entries)

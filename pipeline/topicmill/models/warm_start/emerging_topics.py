@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from topicmill.models.data.documents import Documents
-from topicmill.models.data.shards import divide
 from topicmill.models.lda.model import Lda
 from topicmill_kernels.vector.arrays import Doubles, Floats
 
@@ -59,7 +58,7 @@ def _emerging_topics(documents: Documents, growth: Doubles) -> Iterator[Doubles]
     train, rising = documents.split.train, np.flatnonzero(growth > SURGE)
     if len(rising) < MIN_RISING_TERMS:
         return
-    part = divide(documents.offsets, train, 1 + documents.nnz(train) // _SAMPLE_NNZ)[0]
+    part = documents.sample(_SAMPLE_NNZ)
     sample = documents.matrix(part)
     novel = sample[:, rising]
     novelty = novel @ (1 - 1 / growth[rising]) / np.maximum(sample.sum(axis=1), 1)

@@ -12,8 +12,8 @@ from typing import Any
 from topicmill.errors import Interrupted, explained
 from topicmill.runtime import stopping
 from topicmill.runtime.batch_cluster import batch_cluster, remove_keys
+from topicmill.runtime.current import provided
 from topicmill.runtime.progress import log
-from topicmill.runtime.workers import provided
 from topicmill.settings.batch import margin_of, seconds_of
 from topicmill.settings.compute import ComputeSettings
 from topicmill.workflows.batch.job_files import holding_keys

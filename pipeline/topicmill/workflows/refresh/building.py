@@ -8,7 +8,7 @@ from topicmill.evaluation.changes import DocumentChanges, perplexities, term_cha
 from topicmill.models.trained.names import own_names
 from topicmill.models.trained.record import Trained
 from topicmill.models.warm_start.refitting import require_same_topics
-from topicmill.runtime.workers import current_workers
+from topicmill.runtime.current import current_workers
 from topicmill.store.corpus import Corpus, open_corpus
 from topicmill.store.location import Location
 from topicmill.store.manifests import find_manifest, read_manifest
@@ -77,12 +77,10 @@ def _carried(job: Training, previous: str | None) -> Training:
 
 def _judge(job: Training, settings: RunSettings, changes: dict[str, Any]) -> list[str]:
     assert job.previous
-    old, new, limits, faults = (
-        Trained.read(job.previous),
-        Trained.read(job.output),
-        settings.refresh,
-        [],
-    )
+    old = Trained.read(job.previous)
+    new = Trained.read(job.output)
+    limits = settings.refresh
+    faults = []
     threads = current_workers(settings.compute.workers).central
     before, after = perplexities(old, new, open_corpus(job.corpus), threads)
     changes.setdefault("perplexity", {})[job.kind] = {"before": before, "after": after}
