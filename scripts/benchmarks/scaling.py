@@ -24,6 +24,7 @@ import topicmill
 from topicmill.models.data.documents import StoredDocuments
 from topicmill.models.lda.learner import LdaLearner
 from topicmill.models.lda.settings import LdaSettings
+from topicmill.models.training.learner import Setup
 from topicmill.models.training.loop import steps_from
 from topicmill.models.training.schedule import BLOCK_NNZ
 from topicmill.models.training.topic_updates import WarmStart
@@ -58,7 +59,9 @@ def step_costs(documents, workers):
     size = BLOCK_NNZ * len(documents) // documents.nnz(range(len(documents)))
     settings = LdaSettings(topics=100, batch_size=size)
     steps = steps_from(
-        LdaLearner(settings, documents, None, WarmStart(), workers.central), documents, workers
+        LdaLearner(settings, Setup(documents, None, WarmStart(), workers.central)),
+        documents,
+        workers,
     )
     next(steps)
     before = readings()

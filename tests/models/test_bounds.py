@@ -18,6 +18,7 @@ from topicmill.models.data.timeline import Timeline, Times
 from topicmill.models.dtm.learner import DtmLearner
 from topicmill.models.dtm.settings import DtmSettings
 from topicmill.models.training import loop
+from topicmill.models.training.learner import Setup
 from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
 
@@ -68,7 +69,7 @@ def test_the_bound_never_falls(kind, seed):
         learner_class, settings, bound = DtmLearner, DtmSettings(method="batch"), dtm_bound
         times = Times.of(np.resize([0, 1, 2, 5], D))
         documents = documents.on(Timeline.cut(times, settings), times)
-    learner = learner_class(settings, documents, start.model, WarmStart(), Threads(1))
+    learner = learner_class(settings, Setup(Setup(documents, start.model, WarmStart(), Threads(1))))
     steps = islice(loop.steps_from(learner, documents, Threads(1)), 12)
     rises = np.diff([bound(learner, documents, step) for step in steps])
     assert rises.min() > 0, rises

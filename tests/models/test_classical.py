@@ -13,6 +13,7 @@ from topicmill.models.plsa.learner import PlsaLearner
 from topicmill.models.plsa.model import TRAINING_SWEEPS
 from topicmill.models.plsa.settings import PlsaSettings
 from topicmill.models.training import loop
+from topicmill.models.training.learner import Setup
 from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
 
@@ -21,7 +22,7 @@ def plsa_steps(counts, temper):
     """Yields (counts in the learner's order, theta, beta), from the start on."""
     documents = from_matrix(counts, hold_out=False)
     learner = PlsaLearner(
-        PlsaSettings(topics=4, temper=temper), documents, None, WarmStart(), Threads(1)
+        PlsaSettings(topics=4, temper=temper), Setup(documents, None, WarmStart(), Threads(1))
     )
     dense, steps = (
         documents.matrix(range(len(documents))).toarray(),

@@ -12,6 +12,7 @@ from topicmill.models.data.documents import from_matrix
 from topicmill.models.gibbs.learner import GibbsLearner
 from topicmill.models.gibbs.settings import GibbsSettings
 from topicmill.models.training import loop
+from topicmill.models.training.learner import Setup
 from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
 
@@ -32,7 +33,9 @@ def log_joint(topics, owners, terms, n_topics):
 def test_samples_match_the_enumerated_posterior(n_topics, counts):
     documents, start = from_matrix(counts, hold_out=False), LDA(n_topics, passes=1).fit(counts)
     settings = GibbsSettings(alpha=ALPHA, eta=ETA)
-    learner = GibbsLearner(settings, documents, start.trained_.model, WarmStart(), Threads(1))
+    learner = GibbsLearner(
+        settings, Setup(documents, start.trained_.model, WarmStart(), Threads(1))
+    )
     entries = documents.matrix(range(2)).tocoo()
     owners, terms = (np.repeat(index, entries.data) for index in entries.coords)
     states = list(product(range(n_topics), repeat=len(terms)))

@@ -13,6 +13,7 @@ from topicmill.models.data.documents import from_matrix
 from topicmill.models.lda.learner import LdaLearner
 from topicmill.models.lda.settings import LdaSettings
 from topicmill.models.training import schedule
+from topicmill.models.training.learner import Setup
 from topicmill.models.training.loop import take_pass
 from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
@@ -63,7 +64,9 @@ def test_vb_is_hoffmans_update(small, block_entries, monkeypatch):
         topics=4, method="vb", alpha=0.1, eta=0.2, kappa=0.7, tau=3, batch_size=250
     )
     documents = from_matrix(small, hold_out=False)
-    ours, twin = (LdaLearner(settings, documents, None, WarmStart(), Threads(1)) for _ in range(2))
+    ours, twin = (
+        LdaLearner(settings, Setup(documents, None, WarmStart(), Threads(1))) for _ in range(2)
+    )
     take_pass(ours, documents, Threads(2))
     lam = twin.model.components.T.astype(float)
     for t, batch in enumerate([range(250), range(250, 500), range(500, 600)]):

@@ -138,7 +138,7 @@ def fit(job: Fitting, start: Trained | None = None, times: Any = None) -> Traine
             learner = job.learner(*first)
             paths.append("overcomplete start")
         else:
-            learner = job.learner(start and start.model, warm_start, start)
+            learner = job.learner(start.model if start else None, warm_start, start)
         history = train(learner, documents, workers, job.kind, job.checkpoints)
     if any(check.passes % 1 for check in history.curve):
         paths.append("checks within a pass")
@@ -166,7 +166,7 @@ def fit_more(job: Fitting, before: Trained | None) -> Trained:
         job, old = job.following(before), before.provenance
         warm_start = WarmStart(old.steps, old.visited, old.entries, old.documents)
     with one_blas_thread():
-        learner = job.learner(before and before.model, warm_start, before)
+        learner = job.learner(before.model if before else None, warm_start, before)
         history = take_pass(learner, job.data.documents, job.workers)
     trained = job.record(learner.result(), history, warm_start, *learner.paths)
     if before is None:

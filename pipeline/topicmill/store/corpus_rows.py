@@ -19,7 +19,7 @@ from topicmill.errors import TopicmillError
 from topicmill.store.arrays import open_group, read_array
 from topicmill.store.corpus_entries import Entries
 from topicmill.store.location import Location
-from topicmill.store.manifests import Manifest, Watch
+from topicmill.store.manifests import Manifest, Unchanged
 from topicmill.store.split import SIDES, TEST_KEYS, HeldOut, Split, inverse, order_keys
 
 _ENTRIES_IN_TASK = 1 << 19
@@ -33,7 +33,7 @@ class StoredRows:
 
     def __init__(self, path: str, manifest: Manifest) -> None:
         self._path, self._manifest = path, manifest
-        self.watch = Watch(path, manifest, "fingerprint")
+        self.watch = Unchanged(path, manifest, "fingerprint")
 
     def __len__(self) -> int:
         return self._manifest["documents"]

@@ -63,7 +63,7 @@ def put_manifest(place: Location, manifest: Manifest) -> None:
     (place / ROOT).write(json.dumps(root, indent=2).encode())
 
 
-class Watch:
+class Unchanged:
     """Around a read: fails it, if the output is no longer the one that was opened."""
 
     def __init__(self, path: PathLike, manifest: Mapping[str, Any], by: str) -> None:

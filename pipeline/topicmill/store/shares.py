@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from topicmill.store.arrays import open_array, open_group, read, read_array
 from topicmill.store.corpus_rows import StoredRows
-from topicmill.store.manifests import Watch, read_manifest
+from topicmill.store.manifests import Unchanged, read_manifest
 
 KIND = "set of document shares"
 TOP_DOCUMENTS = 20
@@ -20,7 +20,7 @@ class StoredShares:
 
     def __init__(self, path: str) -> None:
         self.path, self._group = path, open_group(path)
-        self._watch = Watch(path, read_manifest(path, KIND), "recipe")
+        self._watch = Unchanged(path, read_manifest(path, KIND), "recipe")
         self.array: zarr.Array = open_array(self._group, "shares")
 
     def __len__(self) -> int:

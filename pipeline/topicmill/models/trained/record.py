@@ -123,14 +123,14 @@ class Trained(Terms):
         from topicmill.store.arrays import open_group, read_array
         from topicmill.store.corpus_lexicon import Lexicon
         from topicmill.store.location import Location
-        from topicmill.store.manifests import Watch, read_manifest
+        from topicmill.store.manifests import Unchanged, read_manifest
 
         path = Location(path).url
         manifest, group = read_manifest(path, KIND), open_group(path)
         kind, has_lexicon = manifest["model"], manifest["has_lexicon"]
         if kind not in KINDS:
             raise TopicmillError(f"{Location(path)} is a {kind} model. Upgrade topicmill for it.")
-        with Watch(path, manifest, "fingerprint"):
+        with Unchanged(path, manifest, "fingerprint"):
             names = manifest["parameters"]
             arrays = {name: read_array(group, f"parameters/{name}") for name in names}
             lexicon = Lexicon.read(group) if has_lexicon else None
