@@ -20,7 +20,7 @@ import topicmill
 from benchmarks import faults as inject_faults
 from generators import mirror as mock_mirror
 from topicmill.cli import main
-from topicmill.runtime.cluster import cluster
+from topicmill.runtime.current import workers_for
 from topicmill.settings.compute import ComputeSettings
 
 
@@ -42,7 +42,7 @@ def stored_corpus(planted_texts, tmp_path_factory):
 def scheduler_address():
     """Two worker processes, which no test uses unless it connects."""
     program = (
-        "from topicmill.runtime.cluster import DASK_CONFIG, LocalCluster, dask\n"
+        "from topicmill.runtime.clients import DASK_CONFIG, LocalCluster, dask\n"
         "with dask.config.set(DASK_CONFIG), LocalCluster(\n"
         "    n_workers=2, threads_per_worker=1, host='127.0.0.1', silence_logs=50,\n"
         "    dashboard_address='127.0.0.1:0', worker_dashboard_address='127.0.0.1:0',\n"
@@ -63,7 +63,7 @@ def process_client(scheduler_address):
 
 @pytest.fixture
 def thread_client():
-    with cluster(ComputeSettings(workers=2), processes=False) as workers:
+    with workers_for(ComputeSettings(workers=2), processes=False) as workers:
         yield workers.client
 
 

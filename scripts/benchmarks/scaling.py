@@ -28,8 +28,8 @@ from topicmill.models.training.learner import Setup
 from topicmill.models.training.loop import steps_from
 from topicmill.models.training.schedule import BLOCK_NNZ
 from topicmill.models.training.topic_updates import WarmStart
-from topicmill.runtime.cluster import DASK_CONFIG, LOOPBACK
-from topicmill.runtime.remote import FAN, RemoteCluster
+from topicmill.runtime.clients import DASK_CONFIG, LOOPBACK
+from topicmill.runtime.cluster import FAN, Cluster
 from topicmill.runtime.workers import Threads
 
 SHAPES = (1, 1), (2, 1), (4, 1), (8, 1), (16, 1), (4, 4), (1, 16)  # processes, and their threads
@@ -88,9 +88,7 @@ def main(path):
             ) as local,
             Client(local) as client,
         ):
-            found = costs[processes, threads] = step_costs(
-                documents, RemoteCluster(client, Threads(1))
-            )
+            found = costs[processes, threads] = step_costs(documents, Cluster(client, Threads(1)))
         sizes = (f"{size / 1e6:5.0f} MB" for size in found[:3])
         print(f"{processes:9} {threads:7}", *sizes, f"{found[3]:14.2f} s", flush=True)
     copy, base = costs[1, 1][0], costs[1, 1][3]

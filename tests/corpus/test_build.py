@@ -10,7 +10,7 @@ from ingest_builders import KEEP_ALL, bags, dump, page, random_pages, random_tex
 from topicmill.corpus import batches, ingest, is_ingested
 from topicmill.corpus.explain import explain
 from topicmill.errors import TopicmillError
-from topicmill.runtime.cluster import cluster
+from topicmill.runtime.current import workers_for
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.ingest import IngestSettings
 from topicmill.store.split import order_keys
@@ -80,7 +80,7 @@ def test_parsing_runs_on_dasks_workers(tmp_path, monkeypatch, processes):
         return strip(*arguments)
 
     monkeypatch.setattr(batches, "plain_text", watched)
-    with cluster(ComputeSettings(workers=2), processes=processes):
+    with workers_for(ComputeSettings(workers=2), processes=processes):
         assert ingest(source, tmp_path / "cluster").fingerprint == expected.fingerprint
         saved(source, source.read_bytes().replace(b"<id>90<", b"<id>x<"))
         with pytest.raises(TopicmillError, match="corrupt"):

@@ -8,14 +8,13 @@ import pytest
 from distributed import Client, Security, get_worker
 
 from topicmill.runtime import progress
-from topicmill.runtime.cluster import cluster, run_chain
-from topicmill.runtime.current import current_workers
+from topicmill.runtime.current import current_workers, workers_for
 from topicmill.settings.compute import ComputeSettings
 
 
 @pytest.mark.parametrize("processes", [False, True])
 def test_an_embedded_cluster_is_on_loopback_only(processes):
-    with cluster(ComputeSettings(workers=1), processes=processes) as workers:
+    with workers_for(ComputeSettings(workers=1), processes=processes) as workers:
         assert workers.map(abs, [-1, -2]) == [1, 2]
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         sockets = [socket for process in family for socket in process.net_connections()]
@@ -23,7 +22,7 @@ def test_an_embedded_cluster_is_on_loopback_only(processes):
 
 
 def test_an_embedded_cluster_refuses_a_client_without_its_key():
-    with cluster(ComputeSettings(workers=1), processes=False) as workers:
+    with workers_for(ComputeSettings(workers=1), processes=False) as workers:
         address = workers.client.scheduler.address
         assert address.startswith("tls://")
         with pytest.raises((OSError, RuntimeError)):
@@ -40,7 +39,7 @@ def note_where_it_runs(file, name):
 def test_a_chain_runs_in_order_on_the_embedded_worker(tmp_path):
     file = tmp_path / "notes"
     stages = {name: lambda name=name: note_where_it_runs(file, name) for name in ("c", "a", "b")}
-    with cluster(ComputeSettings(workers=2), processes=False) as workers:
+    with workers_for(ComputeSettings(workers=2), processes=False) as workers:
         run_chain(workers, stages)
         (address,) = workers.client.nthreads()
     assert file.read_text().splitlines() == [f"{name} {address} True" for name in "cab"]

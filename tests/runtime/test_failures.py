@@ -17,7 +17,7 @@ from topicmill.errors import Interrupted
 from topicmill.models.lda.learner import LdaLearner
 from topicmill.models.training import checkpoints
 from topicmill.runtime import watching
-from topicmill.runtime.cluster import DASK_CONFIG
+from topicmill.runtime.clients import DASK_CONFIG
 from topicmill.runtime.current import current_workers
 from topicmill.store.manifests import read_manifest
 

@@ -36,10 +36,10 @@ def execute(args: argparse.Namespace) -> None:
     compute = ComputeSettings.parse(given(args, ComputeSettings))
     from topicmill.queries.explorer import explore
     from topicmill.report.tables import write_table
-    from topicmill.workflows.querying import query_workers
+    from topicmill.runtime.current import workers_for
 
     explorer = explore(args.model, kind="dtm" if args.at else "lda")
-    with query_flags.documents(args) as source, query_workers(compute):
+    with query_flags.documents(args) as source, workers_for(compute):
         blocks = explorer.infer_blocks(
             source, args.at, args.min_coverage, query_flags.reading(args)
         )

@@ -19,8 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     compute = ComputeSettings.parse(given(args, ComputeSettings))
     from topicmill.report.page import write_report
+    from topicmill.runtime.current import workers_for
     from topicmill.store.location import Location
-    from topicmill.workflows.querying import query_workers
 
-    with query_workers(compute):
+    with workers_for(compute):
         print(Location.shown(write_report(args.path, args.output, corpus=args.corpus)))

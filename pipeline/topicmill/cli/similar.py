@@ -25,12 +25,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     compute = ComputeSettings.parse(given(args, ComputeSettings))
     from topicmill.queries.explorer import explore
-    from topicmill.workflows.querying import query_workers
+    from topicmill.runtime.current import workers_for
 
     explorer = explore(args.model, args.corpus)
     is_new = args.files or args.query or (args.title is None and args.id is None)
     options = {name: getattr(args, name) for name in ("title", "id", "n", "metric", "without")}
-    with query_flags.documents(args) if is_new else nullcontext() as source, query_workers(compute):
+    with query_flags.documents(args) if is_new else nullcontext() as source, workers_for(compute):
         options |= query_flags.reading(args)
         found = explorer.similar(source, min_coverage=args.min_coverage, **options)
     cards = [neighbour.document for neighbour in found]

@@ -23,7 +23,7 @@ def execute(args: argparse.Namespace) -> None:
     settings = SweepSettings.parse(given(args, SweepSettings))
     compute = ComputeSettings.parse(given(args, ComputeSettings))
     from topicmill.cli.score_tables import models_table
-    from topicmill.runtime.cluster import cluster
+    from topicmill.runtime.current import workers_for
     from topicmill.store.corpus import open_corpus
     from topicmill.store.location import Location
     from topicmill.store.runs import is_output, stage_or_self, stage_path
@@ -36,7 +36,7 @@ def execute(args: argparse.Namespace) -> None:
         ingest_sources([args.corpus], path, IngestSettings(), compute, overwrite=args.overwrite)
     corpus = open_corpus(path)
     folder = args.output or f"{corpus.path.removesuffix('.zarr')}-sweep"
-    with cluster(compute, processes=False):
+    with workers_for(compute):
         result = sweep(corpus, folder, settings, overwrite=args.overwrite)
     notes: dict[str, object] = {"scored_on": "validation documents"}
     notes["recommended"] = result.recommended

@@ -18,10 +18,8 @@ from distributed import Client, LocalCluster, Security
 from topicmill.errors import Interrupted, TopicmillError
 from topicmill.runtime import stopping
 from topicmill.runtime.batch_systems import BatchSystem, Job
-from topicmill.runtime.cluster import DASK_CONFIG, LOOPBACK
+from topicmill.runtime.clients import DASK_CONFIG, LOOPBACK
 from topicmill.runtime.progress import log
-from topicmill.runtime.remote import RemoteCluster
-from topicmill.runtime.workers import Threads
 
 KEYS, WORKER_SCRIPT = "keys", "worker.sh"
 WORKER_CONFIG = f"{KEYS}/dask.json"
@@ -31,7 +29,7 @@ _MAX_FAILURES = 3  # in a row, for each job
 
 
 @contextmanager
-def batch_cluster(system: BatchSystem, memory: str) -> Iterator[RemoteCluster]:
+def batch_cluster(system: BatchSystem, memory: str) -> Iterator[Client]:
     settings = system.settings
     config = {k: v for k, v in DASK_CONFIG.items() if not (settings.dashboard and "routes" in k)}
     with (
@@ -50,7 +48,7 @@ def batch_cluster(system: BatchSystem, memory: str) -> Iterator[RemoteCluster]:
         Client(local) as client,
         _WorkerJobs(system, local, memory),
     ):
-        yield RemoteCluster(client, Threads(settings.driver_cores), settings.jobs * settings.cores)
+        yield client
 
 
 def remove_keys(folder: Path) -> None:

@@ -1,72 +1,75 @@
-"""What a distributed client's workers are to us: threads of this process, or other processes."""
+"""Distributed clients: the user's own, or one on a local cluster that is closed to the network."""
 
-import uuid
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from functools import partial
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-import distributed
-from distributed import Client
+import dask
+from distributed import Client, LocalCluster, Security, default_client, get_worker
 
-from topicmill.runtime.remote import Cluster, RemoteCluster, task_name
-from topicmill.runtime.workers import Item, Result, SharedMemory, Threads, Workers
+from topicmill.errors import TopicmillError
 
-_calls: dict[str, Callable[[], None]] = {}
+LOOPBACK = "127.0.0.1"
+DASK_CONFIG: dict[str, object] = {
+    # Workers that are cancelled or run out of time count against the tasks that they held.
+    "distributed.scheduler.allowed-failures": 10,
+    # The nanny's default returns freed memory at once, which slows NumPy's temporaries.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # Both of these take the GIL from running tasks many times a second.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    # Compiling a kernel holds the GIL, which is no sign of a stuck worker.
+    "distributed.admin.tick.limit": "1h",
+    # With no routes the HTTP ports serve nothing, and start-up imports much less.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
 
 
-def active_cluster(central: Threads) -> Workers | None:
+def active_client() -> Client | None:
     """The default client, unless this is one of its tasks: waiting there could starve the rest."""
     with suppress(ValueError):
-        distributed.get_worker()
+        get_worker()
         return None
+    with suppress(ValueError):
+        return default_client()
+    return None
+
+
+def joined(address: str) -> Client:
     try:
-        return cluster_of(distributed.default_client(), central)
-    except ValueError:
-        return None
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise TopicmillError(
+            f"no Dask scheduler answers at {address}: {error}\n"
+            "Start one there, or leave out --scheduler to use this machine."
+        ) from None
 
 
-def cluster_of(client: Client, central: Threads) -> "InProcessCluster | RemoteCluster":
-    members = getattr(client.cluster, "workers", {}).values()
-    if members and all(isinstance(member, distributed.Worker) for member in members):
-        return InProcessCluster(client, central)
-    return RemoteCluster(client, central)
+@contextmanager
+def local_processes(cores: int) -> Iterator[Client]:
+    with (
+        dask.config.set(DASK_CONFIG),
+        LocalCluster(
+            n_workers=cores,
+            threads_per_worker=1,
+            memory_limit=None,
+            silence_logs=logging.CRITICAL,
+            # Every address is named: the defaults listen on all interfaces or probe the network.
+            protocol="tls",
+            security=Security.temporary(),  # or else any user of this machine could run code as us
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
+            worker_dashboard_address=f"{LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+        ) as local,
+        Client(local) as client,
+    ):
+        client.run(_ignore_interrupts)
+        yield client
 
 
-class InProcessCluster(Cluster, SharedMemory):
-    """A cluster whose workers are threads of this process."""
-
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        calls = [partial(function, item) for item in items]
-        return call_by_reference(self, calls, task_name(function))
-
-
-def call_by_reference(
-    cluster: Cluster, calls: Sequence[Callable[[], Result]], name: str
-) -> list[Result]:
-    """Run `calls` as tasks on workers in this process, with nothing pickled either way."""
-    keys = [f"{name}-{uuid.uuid4().hex}" for _ in calls]
-    results: dict[str, Result] = {}
-    failures: list[BaseException] = []
-
-    def run(key: str, call: Callable[[], Result]) -> None:
-        try:
-            results[key] = call()
-        except Exception as failure:  # raised below; the worker would log it with a traceback
-            failures.append(failure)
-
-    _calls.update({key: partial(run, key, call) for key, call in zip(keys, calls, strict=True)})
-    try:
-        tickets = [key.encode() for key in keys]  # as text, Dask would read them as dependencies
-        futures = cluster.client.map(_call_registered, tickets, key=keys)
-        cluster.watch.wait(futures)
-        cluster.client.gather(futures)
-    finally:
-        for key in keys:
-            del _calls[key]
-    if failures:
-        raise failures[0]
-    return [results[key] for key in keys]
-
-
-def _call_registered(ticket: bytes) -> None:
-    _calls[ticket.decode()]()
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches every process of a terminal, but it is this one's parent that closes it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,128 +1,222 @@
-"""The cluster that a command runs on: embedded and closed to the network, or the user's own."""
+"""Workers in other processes, behind a distributed client."""
 
-import logging
-import signal
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from uuid import uuid4
+import errno
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import count, groupby
+from operator import attrgetter, call
+from typing import Any
 
-import dask
-from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, Security, get_worker, secede
+from distributed import Client, Future, KilledWorker
 
-from topicmill.errors import TopicmillError
-from topicmill.runtime.clients import InProcessCluster, cluster_of
-from topicmill.runtime.current import provided, using
-from topicmill.runtime.remote import RemoteCluster
-from topicmill.runtime.workers import Threads
-from topicmill.settings.compute import ComputeSettings
+from topicmill.errors import Interrupted
+from topicmill.runtime.stopping import stop_if_requested
+from topicmill.runtime.watching import POLL_SECONDS, Watch
+from topicmill.runtime.workers import Item, Loaded, Loader, Result, Selector, Threads, Visit
 
-LOOPBACK = "127.0.0.1"
-DASK_CONFIG: dict[str, object] = {
-    # Workers that are cancelled or run out of time count against the tasks that they held.
-    "distributed.scheduler.allowed-failures": 10,
-    # The nanny's default returns freed memory at once, which slows NumPy's temporaries.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
-    # Both of these take the GIL from running tasks many times a second.
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.system-monitor.gil.enabled": False,
-    # Compiling a kernel holds the GIL, which is no sign of a stuck worker.
-    "distributed.admin.tick.limit": "1h",
-    # With no routes the HTTP ports serve nothing, and start-up imports much less.
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-}
+FAN = 4  # children of a process in the tree
+_ATTEMPTS, _TASKS_AHEAD = 10, 2
+_MORE_MEMORY = "Give them more memory, and see their logs. The same command will resume."
+_NETWORK_ERRORS = errno.ECONNREFUSED, errno.ECONNRESET, errno.EPIPE, errno.EHOSTUNREACH
+
+Merge = Callable[..., Any]
 
 
-@contextmanager
-def cluster(
-    compute: ComputeSettings, *, processes: bool
-) -> Iterator[InProcessCluster | RemoteCluster]:
-    """Start or join a cluster, and make it what `current_workers` gives.
+@dataclass(frozen=True)
+class LoadedRemotely:
+    """`homes` is the worker that each shard was meant for; `outlines` will hold their needs."""
 
-    `processes` is what suits the stage, if the user has not said: true if its tasks hold the GIL.
+    cluster: "Cluster"
+    shards: list[Future]
+    homes: list[str]
+    outlines: list[Future]
+
+    def needs(self) -> list[Any]:
+        return self.cluster.gather(self.outlines)
+
+
+class Cluster:
+    """Other processes, which may come and go. Parameters and results bypass the scheduler.
+
+    `connect` is called when the first task is sent, so a small job starts no cluster. `expected`
+    is the number of threads that were asked for, not all of which may be here yet.
     """
-    if start := provided.get():
-        with using(workers := start()):
-            yield workers
-        return
-    cores = compute.workers or CPU_COUNT
-    if compute.processes is not None:
-        processes = compute.processes
-    opened = _join(compute.scheduler) if compute.scheduler else _embed(cores, processes)
-    with opened as client:
-        workers = cluster_of(client, Threads(cores))
+
+    shares_memory = False
+
+    def __init__(self, connect: Callable[[], Client], central: Threads, expected: int = 0) -> None:
+        self._connect, self.central, self._expected = connect, central, expected
+
+    @cached_property
+    def client(self) -> Client:
+        return self._connect()
+
+    @cached_property
+    def watch(self) -> Watch:
+        return Watch(self.client)
+
+    @property
+    def count(self) -> int:
+        return self._expected or max(1, sum(self.client.nthreads().values()))
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        results = dict(self.as_finished(function, list(items)))
+        return [results[i] for i in range(len(results))]
+
+    def as_finished(
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[tuple[int, Result]]:
+        """Each item's place and result. Few are sent ahead, so that a failure soon ends them."""
+        running: dict[Future, int] = {}
+        sent, most = 0, _TASKS_AHEAD * self.count
         try:
-            with using(workers):
-                yield workers
-        except KeyboardInterrupt:  # the waits that this abandons would each log a traceback
-            logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+            while running or sent < len(items):
+                stop_if_requested()
+                more = [
+                    partial(function, item) for item in items[sent : sent + most - len(running)]
+                ]
+                running.update(zip(self._submit(task_name(function), call, more), count(sent)))
+                sent += len(more)
+                self.watch.wait(list(running), "FIRST_COMPLETED")
+                done = [future for future in running if future.done()]
+                yield from zip([running.pop(f) for f in done], self.gather(done), strict=True)
+        except Exception as failure:  # the others would write into an output being removed
+            if not isinstance(failure, Interrupted):
+                self.watch.wait(list(running))
             raise
 
+    def load(self, loaders: Sequence[Loader], merge: Merge | None = None) -> LoadedRemotely:
+        """With `merge`, the shards' needs are made one on the workers."""
+        threads = self.watch.threads()
+        seats = sorted((seat, home) for home, n in threads.items() for seat in range(n))
+        homes = sorted(seats[i % len(seats)][1] for i in range(len(loaders)))
+        shards = self._deal("load_shard", call, homes, lambda i: (loaders[i],))
+        outlines = self._submit("needs", attrgetter("needs"), shards)
+        if merge and outlines:
+            outlines = [self._reduce(merge, outlines, homes)]
+        return LoadedRemotely(self, shards, homes, outlines)
 
-def run_chain(
-    workers: InProcessCluster | RemoteCluster, stages: Mapping[str, Callable[[], None]]
-) -> None:
-    """Run `stages` as a chain of Dask tasks, each of which hands its own work to `workers`.
+    def visit(
+        self, loaded: Loaded, function: Visit[Result], select: Selector, following: Sequence[Loader]
+    ) -> tuple[list[Result], Loaded]:
+        selections = self.central.map(select, range(len(loaded.shards)))
 
-    On a remote cluster the chain stays in this process, which outlives any worker.
-    """
-    embedded = isinstance(workers, InProcessCluster)
-    last = None
-    for name, stage in stages.items():
-        last = dask.delayed(_stage)(
-            stage, workers.count if embedded else None, last, dask_key_name=f"{name}-{uuid4().hex}"
+        def attempt() -> tuple[list[Result], Loaded]:
+            arguments = self._scatter(selections)
+            results = self._submit(task_name(function), function, loaded.shards, arguments)
+            coming = self.load(following)
+            return self.gather(results), coming
+
+        return self._persist(attempt)
+
+    def fold(
+        self,
+        loaded: LoadedRemotely,
+        function: Callable[[Any, Any, Item], Result],
+        common: Any,
+        own: Sequence[Item],
+        merge: Merge,
+        load_next: Callable[[], LoadedRemotely],
+    ) -> tuple[Result, LoadedRemotely]:
+        """`merge` of every `function(shard, common, own)`, while the next shards are read.
+
+        `common` goes down a tree, once to each process, and the results come up it, so this
+        process sends and receives one copy whatever the number of workers.
+        """
+
+        def attempt() -> tuple[Result, LoadedRemotely]:
+            homes, present = list(dict.fromkeys(loaded.homes)), self.watch.threads()
+            first = next((home for home in homes if home in present), None)
+            copies = self._scatter([common], first)
+            for i, home in enumerate(homes[1:]):
+                copies += self._submit("relay", _same, [copies[i // FAN]], home=home)
+            at = dict(zip(homes, copies, strict=True))
+            results = self._deal(
+                task_name(function),
+                function,
+                loaded.homes,
+                lambda i: (loaded.shards[i], at[loaded.homes[i]], own[i]),
+            )
+            total, coming = self._reduce(merge, results, loaded.homes), load_next()
+            for held in copies, at, results:  # or the workers would keep them until the end
+                held.clear()
+            return self.gather([total])[0], coming
+
+        return self._persist(attempt)
+
+    def gather(self, futures: list[Future]) -> list[Any]:
+        try:
+            self.watch.wait(futures)
+            return self.client.gather(futures, direct=True)
+        except KilledWorker as error:
+            raise Interrupted(
+                f"workers keep dying on the task {error.task}.\n{_MORE_MEMORY}"
+            ) from None
+        except MemoryError as error:
+            if any(future.status == "error" for future in futures):
+                raise MemoryError(f"on a worker. {error}".strip()) from error
+            raise
+
+    def _scatter(self, values: list[Any], home: str | None = None) -> list[Future]:
+        """The timeout is for a worker that has gone or paused since it was chosen."""
+        return self.client.scatter(values, home, direct=True, hash=False, timeout=POLL_SECONDS)
+
+    def _persist(self, attempt: Callable[[], Result]) -> Result:
+        """Scattered data dies with the worker that holds it, so a step may need sending again."""
+        for _ in range(_ATTEMPTS):
+            self.watch.threads()
+            try:
+                return attempt()
+            except (CancelledError, OSError) as error:
+                if getattr(error, "errno", None) not in (None, *_NETWORK_ERRORS):
+                    raise
+                failure = error
+                time.sleep(POLL_SECONDS / 2)  # for the scheduler to notice
+        raise Interrupted(
+            f"the workers were lost {_ATTEMPTS} times in one step: {failure}\n{_MORE_MEMORY}"
         )
-    if embedded:
-        workers.compute(last)
-    else:
-        dask.compute(last, scheduler="synchronous")
+
+    def _reduce(self, merge: Merge, results: list[Future], homes: list[str]) -> Future:
+        """Within each process, and then up the tree."""
+        parts: dict[str, list[Future]] = {home: [] for home in homes}
+        for home, result in zip(homes, results, strict=True):
+            parts[home].append(result)
+        nodes = list(parts.items())
+        for i, (home, own) in reversed(list(enumerate(nodes))):
+            if len(own) > 1:
+                own[:] = self._submit(task_name(merge), merge, *([part] for part in own), home=home)
+            if i:
+                nodes[(i - 1) // FAN][1].append(own[0])
+        return nodes[0][1][0]
+
+    def _deal(
+        self, name: str, function: Callable[..., Any], homes: list[str], row: Callable[[int], Any]
+    ) -> list[Future]:
+        futures = []
+        for home, places in groupby(range(len(homes)), homes.__getitem__):
+            columns = zip(*map(row, places), strict=True)
+            futures += self._submit(name, function, *map(list, columns), home=home)
+        return futures
+
+    def _submit(
+        self, name: str, function: Callable[..., Any], *columns: Any, home: str | None = None
+    ) -> list[Future]:
+        if not columns[0]:
+            return []
+        # Only a preference: a task that is pinned to a dead worker waits for ever.
+        place: dict[str, Any] = {"workers": [home], "allow_other_workers": True} if home else {}
+        with warnings.catch_warnings():  # a matrix in memory has to travel somehow
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.client.map(function, *columns, key=name, pure=False, **place)
 
 
-def _stage(stage: Callable[[], None], n_threads: int | None, _previous: None) -> None:
-    if n_threads is None:
-        return stage()
-    secede()  # frees this task's thread, since it mostly waits
-    # A trip through the scheduler takes as long as a small E-step, so use the worker's pool itself.
-    with using(Threads(n_threads, pool=get_worker().executor)):
-        return stage()
+def _same(value: Item) -> Item:
+    return value
 
 
-def _join(address: str) -> Client:
-    try:
-        return Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise TopicmillError(
-            f"no Dask scheduler answers at {address}: {error}\n"
-            "Start one there, or leave out --scheduler to use this machine."
-        ) from None
-
-
-@contextmanager
-def _embed(cores: int, processes: bool) -> Iterator[Client]:
-    with (
-        dask.config.set(DASK_CONFIG),
-        LocalCluster(
-            n_workers=cores if processes else 1,
-            threads_per_worker=1 if processes else cores,
-            processes=processes,
-            memory_limit=None,
-            silence_logs=logging.CRITICAL,
-            # Every address is named: the defaults listen on all interfaces or probe the network.
-            protocol="tls",
-            security=Security.temporary(),  # or else any user of this machine could run code as us
-            host=LOOPBACK,
-            dashboard_address=f"{LOOPBACK}:0",
-            worker_dashboard_address=f"{LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
-        ) as local,
-        Client(local) as client,
-    ):
-        if processes:
-            client.run(_ignore_interrupts)
-        yield client
-
-
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches every process of a terminal, but it is this one's parent that closes it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def task_name(function: Callable[..., Any]) -> str:
+    return getattr(getattr(function, "func", function), "__name__", "task")

@@ -11,7 +11,7 @@ from topicmill.runtime.workers import Item, Result, Workers
 from topicmill.store.journal import Entry, Journal
 
 if TYPE_CHECKING:
-    from topicmill.runtime.remote import RemoteCluster
+    from topicmill.runtime.cluster import Cluster
 
 _current = threading.local()
 
@@ -75,7 +75,7 @@ def run_tasks(
                 watched.stop()
         else:
             found = [None] * len(tasks)
-            for i, found[i] in cast("RemoteCluster", workers).as_finished(task, tasks):
+            for i, found[i] in cast("Cluster", workers).as_finished(task, tasks):
                 advance(weights[i])
     results.update(zip(left, found, strict=True))
     return [results[i] for i in range(len(items))]

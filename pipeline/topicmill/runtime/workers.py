@@ -1,7 +1,6 @@
 """One interface to Dask's threaded scheduler and to a distributed client."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import wraps
 from operator import call
@@ -66,13 +65,19 @@ class _LoadedHere:
         return [shard.needs for shard in self.shards]
 
 
-class SharedMemory:
-    """Workers in this process, which pass shards and parameters by reference."""
+class Threads:
+    """Dask's threaded scheduler, whose tasks take shards and parameters by reference."""
 
     shares_memory = True
 
+    def __init__(self, count: int) -> None:
+        self.count, self.central = count, self
+
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        raise NotImplementedError
+        graph = {i: Task(i, function, DataNode(None, item)) for i, item in enumerate(items)}
+        if len(graph) <= 1:  # waking a thread can take longer than a small task
+            return [task() for task in graph.values()]
+        return list(dask.threaded.get(graph, list(graph), num_workers=self.count))
 
     def load(self, loaders: Sequence[Loader]) -> Loaded:
         return _LoadedHere(self.map(call, loaders))
@@ -90,21 +95,3 @@ class SharedMemory:
         pairs = self.map(visit_then_load, range(max(len(shards), len(following))))
         results = [result for result, _ in pairs[: len(shards)]]
         return results, _LoadedHere([shard for _, shard in pairs[: len(following)]])
-
-
-class Threads(SharedMemory):
-    """Dask's threaded scheduler, on its own threads or on a given pool."""
-
-    def __init__(self, count: int, pool: Executor | None = None) -> None:
-        self.count = count
-        self._options = {"pool": pool} if pool else {"num_workers": count}
-
-    @property
-    def central(self) -> "Threads":
-        return self
-
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        graph = {i: Task(i, function, DataNode(None, item)) for i, item in enumerate(items)}
-        if len(graph) <= 1:  # waking a thread can take longer than a small task
-            return [task() for task in graph.values()]
-        return list(dask.threaded.get(graph, list(graph), **self._options))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dask.system import CPU_COUNT
 
 from topicmill.corpus import Paths, Source, ingest, is_ingested, locate, suits_processes
+from topicmill.runtime.current import workers_for
 from topicmill.runtime.progress import log
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.ingest import IngestSettings
@@ -37,9 +38,7 @@ def ingest_sources(
     if is_ingested(source, output, settings, overwrite=overwrite):
         log.info("the corpus is already there")
         return
-    from topicmill.runtime.cluster import cluster
-
-    with cluster(
+    with workers_for(
         compute, processes=suits_processes(source, settings, compute.workers or CPU_COUNT)
     ):
         ingest(source, output, overwrite=overwrite, **settings.model_dump(exclude_unset=True))

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from topicmill.queries.explorer import Explorer, explore
 from topicmill.report.page import default_path, recipe_of, write_report
+from topicmill.runtime.current import workers_for
 from topicmill.runtime.progress import log
 from topicmill.settings.compute import ComputeSettings
 from topicmill.store.location import Location
 from topicmill.store.runs import stage_path
 from topicmill.store.sidecars import folder_of
-from topicmill.workflows.querying import query_workers
 
 
 def finish_run(folder: str, models: Sequence[str], compute: ComputeSettings) -> None:
     """Store the shares of each of `models`, and write the report, where those are not current."""
-    with query_workers(compute) as workers:
+    with workers_for(compute) as workers:
         for model in models:
             explore(model, stage_path(folder, "corpus")).store_shares(workers)
         log.info("report: %s", Location.shown(write_report(folder)))

@@ -2,10 +2,12 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+import dask
 
 from topicmill.models.data.inputs import Data
 from topicmill.models.data.timeline import Timeline, Times
@@ -17,8 +19,7 @@ from topicmill.models.training.checkpoints import StoredCheckpoints
 from topicmill.models.training.memory import DTM_TABLES, require_memory
 from topicmill.models.warm_start.emerging_topics import Renewal
 from topicmill.models.warm_start.refitting import refit_follower, refit_lda
-from topicmill.runtime.cluster import cluster, run_chain
-from topicmill.runtime.current import current_workers
+from topicmill.runtime.current import current_workers, workers_for
 from topicmill.runtime.progress import log
 from topicmill.settings.compute import ComputeSettings
 from topicmill.settings.models import ModelSettings, SlicedSettings
@@ -62,8 +63,15 @@ def train_all(chain: Sequence[Training], compute: ComputeSettings, *, overwrite:
         pending.pop(0)
     if pending:
         _require_feasible(pending)
-        with cluster(compute, processes=False) as workers:
-            run_chain(workers, {job.kind: partial(train_one, job, overwrite) for job in pending})
+        last = None
+        for job in pending:
+            last = dask.delayed(_after)(last, partial(train_one, job, overwrite))
+        with workers_for(compute):  # the chain stays in this process, which outlives any worker
+            dask.compute(last, scheduler="synchronous")
+
+
+def _after(_previous: None, stage: Callable[[], None]) -> None:
+    stage()
 
 
 def train_one(job: Training, overwrite: bool) -> None:

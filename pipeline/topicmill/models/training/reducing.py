@@ -19,7 +19,7 @@ from topicmill_kernels.models.shards import UNITS, Block, SufficientStatistics, 
 from topicmill_kernels.vector.arrays import Floats, Ints, Offsets, aligned, padded
 
 if TYPE_CHECKING:
-    from topicmill.runtime.remote import RemoteCluster
+    from topicmill.runtime.cluster import Cluster
 
 # Entries times padded topics, below which a shard's task costs more than it saves.
 _MIN_WORK = 500_000
@@ -118,10 +118,10 @@ class _Sum:
 class _InTree(_Reducer):
     def load(self, block: range) -> Any:
         parts = self._parts(block)
-        return parts, cast("RemoteCluster", self._workers).load(self._loaders(parts), join_needs)
+        return parts, cast("Cluster", self._workers).load(self._loaders(parts), join_needs)
 
     def e_steps(self, loaded: Any, step: Step, coming: range) -> tuple[Block, Offsets, Any]:
-        (parts, shards), cluster = loaded, cast("RemoteCluster", self._workers)
+        (parts, shards), cluster = loaded, cast("Cluster", self._workers)
         [needs] = shards.needs()
         own = list(map(self._learner.own, parts))
         next_parts = self._parts(coming)

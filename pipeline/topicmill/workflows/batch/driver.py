@@ -6,14 +6,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from topicmill.errors import Interrupted, explained
 from topicmill.runtime import stopping
 from topicmill.runtime.batch_cluster import batch_cluster, remove_keys
-from topicmill.runtime.current import provided
+from topicmill.runtime.cluster import Cluster
+from topicmill.runtime.current import using
 from topicmill.runtime.progress import log
+from topicmill.runtime.workers import Threads
 from topicmill.settings.batch import margin_of, seconds_of
 from topicmill.settings.compute import ComputeSettings
 from topicmill.workflows.batch.job_files import holding_keys
@@ -97,9 +98,11 @@ def _worker_jobs(order: Order) -> Iterator[None]:
     """They are asked for when a stage first needs them, and so not during a download."""
     with ExitStack() as stack:
         if order.batch.jobs:
-            cluster = batch_cluster(order.system, str(order.batch.memory))
-            token = provided.set(cache(lambda: stack.enter_context(cluster)))
-            stack.callback(provided.reset, token)
+            batch, jobs = order.batch, batch_cluster(order.system, str(order.batch.memory))
+            central, expected = Threads(batch.driver_cores), batch.jobs * batch.cores
+            stack.enter_context(
+                using(Cluster(lambda: stack.enter_context(jobs), central, expected))
+            )
         yield
 
 
