@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from topicmill.models.data.documents import shard_of
-from topicmill.models.data.shards import Placement
-from topicmill_kernels.models.shards import UNITS, SufficientStatistics
+from topicmill.models.counts import units_for
+from topicmill.models.data.documents import in_order
+from topicmill_kernels.models.shards import SufficientStatistics
 from topicmill_kernels.vector.arrays import aligned, padded
 
 
@@ -16,17 +16,20 @@ def random_counts(rng, n_documents=12, n_terms=60, density=0.3):
     return sparse.csr_array(dense)
 
 
-def whole_shard(counts, slices=None):
-    slices = np.zeros(counts.shape[0], np.int32) if slices is None else slices.astype(np.int32)
-    return shard_of(counts, Placement(0, slices, np.zeros(len(slices), bool)))
+def whole_shard(counts):
+    [shard] = in_order(counts).part(range(counts.shape[0])).shards()
+    return shard
+
+
+def empty_sstats(shard, n_topics):
+    units = units_for(np.bincount(shard.csr.terms, shard.csr.counts, len(shard.rows)))
+    return SufficientStatistics(aligned(len(shard.rows), padded(n_topics), dtype=np.int32), units)
 
 
 def expected_counts(model, shard):
-    """One E-step's expected counts, (rows, K), and its other statistics."""
-    rows, tokens = shard.needs.rows, shard.needs.tokens
-    units = (UNITS / tokens).astype(np.float32)
-    sstats = SufficientStatistics(aligned(len(rows), padded(model.n_topics), dtype=np.int32), units)
-    statistics = model.select(rows, shared=True).e_step(shard, sstats)
-    counts = np.zeros((model.n_rows, model.n_topics))
-    counts[rows] = sstats.counts[:, : model.n_topics] / units[:, None]
+    """One E-step's expected counts, (terms, K), and its other statistics."""
+    sstats = empty_sstats(shard, model.n_topics)
+    statistics = model.select(shard).e_step(shard, sstats)
+    counts = np.zeros(model.counts.values.shape)
+    counts[shard.rows] = sstats.counts[:, : model.n_topics] / sstats.units[:, None]
     return counts, statistics

@@ -17,10 +17,8 @@ from numba import njit
 
 from benchmarks.peers import timed
 from topicmill import LDA
-from topicmill.models.data.documents import shard_of
-from topicmill.models.data.shards import Placement
 from topicmill.models.lda.model import TRAINING_SWEEPS
-from topicmill_kernels.models.shards import UNITS, SufficientStatistics
+from topicmill_kernels.models.shards import SufficientStatistics
 from topicmill_kernels.vector.arrays import WIDTH, aligned
 from topicmill_kernels.vector.simd import (
     add_wholes,
@@ -87,8 +85,8 @@ def main(folder):
         shard = shard_of(part, Placement.plain(part.shape[0]))
         for n_topics in 20, 100, 1000:
             model = LDA(n_topics, passes=1).fit(counts).trained_.model
-            own = model.select(shard.needs.rows, shared=True)
-            cells = aligned(len(shard.needs.rows), len(own.alpha), dtype=np.int32)
+            own = model.select(shard)
+            cells = aligned(len(shard.rows), len(own.alpha), dtype=np.int32)
             sstats = SufficientStatistics(cells, (UNITS / shard.needs.tokens).astype(np.float32))
             times = [
                 least(partial(own.e_step, shard, sstats)),

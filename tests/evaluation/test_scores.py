@@ -19,7 +19,6 @@ from topicmill.evaluation.distances import agreement, topic_distances
 from topicmill.evaluation.information import information
 from topicmill.models.counts import Counts
 from topicmill.models.data.documents import from_matrix
-from topicmill.models.data.shards import Placement
 from topicmill.models.inference.completion import Completion, deal_tokens
 from topicmill.runtime.workers import Threads
 

@@ -28,7 +28,7 @@ K, D = 3, 80
 def documents_bound(learner, documents, step, betas):
     """With the penalty on the covariance. betas: (slices, K, terms)."""
     shares, shard = learner.model.prior, documents.loader(range(D), portable=False)()
-    fits = learner.select(shard.needs.rows, step, shared=True).posterior(shard, no_sstats(), STRICT)
+    fits = learner.select(shard.rows, step).posterior(shard, no_sstats(), STRICT)
     precision, rows = np.linalg.inv(shares.covariance), documents.matrix(range(D)).toarray()
     means, variances = (array[:, :K].astype(float) for array in fits)
     total = sum(

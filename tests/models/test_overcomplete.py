@@ -45,9 +45,7 @@ def test_removal_gains_match_numpy():
     rng = np.random.default_rng(0)
     counts, model = random_counts(rng), Lda(Counts.of(rng.random((60, 5))), 0.1, np.ones(5), True)
     shard, theta, gains = whole_shard(counts), rng.dirichlet(np.ones(5), 12), np.zeros(16, np.int64)
-    add_removal_gains(
-        shard.csr, model.select(shard.needs.rows, shared=True).topics, pad(theta), gains
-    )
+    add_removal_gains(shard.csr, model.select(shard).topics, pad(theta), gains)
     beta = planted.unit_rows(model.components)
     without = (planted.unit_rows(theta * (np.arange(5) != k)) @ beta for k in range(5))
     slow = [(counts * np.log(probabilities / (theta @ beta))).sum() for probabilities in without]

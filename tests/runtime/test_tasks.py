@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from topicmill.runtime.tasks import is_abandoned, run_tasks
-from topicmill.runtime.workers import Threads
+from topicmill.runtime.tasks import run_tasks
+from topicmill.runtime.workers import Threads, is_abandoned
 
 
 def test_a_failure_ends_running_tasks_and_starts_no_more():

@@ -1,12 +1,12 @@
-"""Gaussian random walks through time slices, sixteen topics at a time (Blei and Lafferty 2006)."""
+"""Gaussian random walks through time slices, sixteen at a time (Blei and Lafferty 2006)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from topicmill_kernels.jit import inline, kernel
-from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats
-from topicmill_kernels.vector.simd import Vector, fma, larger, load, prefetch, spread, store
+from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats, Ints
+from topicmill_kernels.vector.simd import Vector, fma, larger, load, spread, store
 from topicmill_kernels.vector.special import exp, log
 
 LEVEL_VARIANCE = 1.0  # of a word's log weight in the middle slice, before any data
@@ -66,71 +66,73 @@ def smooth(walk: Walk) -> None:
 
 
 class WordChains(NamedTuple):
-    """Each word's chain in each topic: (slices, terms, padded K).
+    """Chains, each of one term in one topic: (slices, chains), padded to whole vectors.
 
     means: of the natural parameters. probabilities: exp(mean + variance / 2 - the slice's log sum).
-    weights: (terms,), what one of a term's tokens is worth as slice_counts.
+    topics, weights: (chains,); a weight is what one of the term's tokens is worth as evidence.
     """
 
     means: Floats
     probabilities: Floats
     counts: Floats
+    topics: Ints
     weights: Floats
 
 
 class Slices(NamedTuple):
-    """For sixteen topics: (slices, 16). `smoothing` is added to each count, and is in `tokens`."""
+    """(slices, topics or chains). `smoothing` is added to each count, and is in `tokens`.
+
+    links: the precision of the step into each slice.
+    """
 
     tokens: Floats
     smoothing: Floats
-    log_sums: Floats | Doubles
+    log_sums: Floats
+    links: Floats
 
 
 @kernel
 def step_paths(
-    paths: WordChains,
-    slices: Slices,
-    walk: Walk,
-    k: int,
-    terms: tuple[int, int],
-    steps: int,
-    sums: Floats,
+    paths: WordChains, by_topic: Slices, run: tuple[int, int], steps: int, sums: Doubles
 ) -> None:
-    """Take Newton steps on the chains of a run of `terms`, in the topics from `k`.
+    """Take Newton steps on a `run` of chains.
 
     With each slice's sum held fixed, a word's counts are Poisson, and a step on its chain is a
-    Kalman smoother on pseudo-observations. Adds to sums[0], [1] and [2], each (slices, 16): the
-    new probabilities, the squared steps of the means, and the walk's `surprises`.
+    Kalman smoother on pseudo-observations. Adds to sums[0], [1] and [2], each (slices, topics):
+    the new probabilities, the squared steps of the means, and the walk's `surprises`.
     """
-    n_slices = len(walk.links)
-    work = np.empty((3, n_slices, WIDTH), np.float32)
+    n_slices = len(paths.means)
+    work = np.zeros((12, n_slices, WIDTH), np.float32)
     counts, means, probabilities = work[0], work[1], work[2]
-    for w in range(terms[0], terms[1]):
-        ahead = min(w + 2, terms[1] - 1)
+    slices = Slices(work[3], work[4], work[5], work[6])
+    walk = Walk(slices.links, work[7], work[8], work[9], work[10], work[11])
+    for first in range(run[0], run[1], WIDTH):
+        topics, weights = paths.topics[first : first + WIDTH], load(paths.weights, first)
         for t in range(n_slices):
-            prefetch(paths.counts, (t, ahead, k))
-            prefetch(paths.means, (t, ahead, k))
-            prefetch(paths.probabilities, (t, ahead, k))
-            store(counts, (t, 0), load(paths.counts, (t, w, k)) + load(slices.smoothing, (t, 0)))
-            store(means, (t, 0), load(paths.means, (t, w, k)))
-            store(probabilities, (t, 0), load(paths.probabilities, (t, w, k)))
+            for j in range(WIDTH):
+                k = np.uint32(topics[j])
+                slices.tokens[t, j], slices.links[t, j] = (
+                    by_topic.tokens[t, k],
+                    by_topic.links[t, k],
+                )
+                slices.smoothing[t, j] = by_topic.smoothing[t, k]
+                slices.log_sums[t, j] = by_topic.log_sums[t, k]
+        for t in range(n_slices):
+            store(counts, (t, 0), load(paths.counts, (t, first)) + load(slices.smoothing, (t, 0)))
+            store(means, (t, 0), load(paths.means, (t, first)))
+            store(probabilities, (t, 0), load(paths.probabilities, (t, first)))
         for _ in range(steps):
             _match_total(counts, slices.tokens, means, probabilities)
-            _newton_step(counts, paths.weights[w], slices, walk, means, probabilities)
+            _newton_step(counts, weights, slices, walk, means, probabilities)
         _match_total(counts, slices.tokens, means, probabilities)
         for t in range(n_slices):
-            store(paths.means, (t, w, k), load(means, (t, 0)))
-            store(paths.probabilities, (t, w, k), load(probabilities, (t, 0)))
-            _add(sums, 0, t, load(probabilities, (t, 0)))
-        for t in range(1, n_slices):
-            step = load(means, (t, 0)) - load(means, (t - 1, 0))
-            _add(sums, 1, t, step * step)
-            _add(sums, 2, t, load(walk.surprises, (t, 0)))
-
-
-@inline
-def _add(sums: Floats, which: int, t: int, value: Vector) -> None:
-    store(sums, (which, t, 0), load(sums, (which, t, 0)) + value)
+            store(paths.means, (t, first), load(means, (t, 0)))
+            store(paths.probabilities, (t, first), load(probabilities, (t, 0)))
+            for j in range(WIDTH):
+                k = np.uint32(topics[j])
+                sums[0, t, k] += probabilities[t, j]
+                sums[1, t, k] += (means[t, j] - means[max(t - 1, 0), j]) ** 2
+                sums[2, t, k] += walk.surprises[t, j]
 
 
 @inline
@@ -149,7 +151,7 @@ def _match_total(counts: Floats, tokens: Floats, means: Floats, probabilities: F
 
 @inline
 def _newton_step(
-    counts: Floats, weight: float, slices: Slices, walk: Walk, means: Floats, probabilities: Floats
+    counts: Floats, weight: Vector, slices: Slices, walk: Walk, means: Floats, probabilities: Floats
 ) -> None:
     # Measured from the middle slice, where the level's prior is, means stay small and precise.
     n_slices, middle = len(counts), len(counts) // 2

@@ -146,14 +146,18 @@ def add_group(scratch: Scratch, i: int, sums: Four, out: Floats) -> None:
 def add_to_sstats(
     scratch: Scratch, n_terms: int, factor: Floats, sstats: SufficientStatistics
 ) -> None:
-    """Add count * normaliser * `factor` * cells, for each term."""
+    """Add count * normaliser * `factor` * cells, for each term.
+
+    A common term's unit is coarse, so rounding is dithered, which keeps the mean of small shares.
+    """
     width = len(factor)
     for i in range(n_terms if len(sstats.counts) else 0):
         term, ahead = np.uint32(scratch.terms[i]), scratch.terms[i + _AHEAD]
         normaliser, units = scratch.normalisers[i], scratch.counts[i] * sstats.units[term]
         at = (i & -GROUP) * width + (i & (GROUP - 1)) * WIDTH
+        dither = np.float32((i * 40503 + n_terms * 27145) & 0xFFFF) * np.float32(2.0**-16)
         for k in range(0, width, WIDTH):
             prefetch(sstats.counts, (ahead, k))
             share = load(scratch.cells, at + GROUP * k) * load(factor, k) * normaliser
-            nearest = truncated(fma(share, units, 0.5))
-            store(sstats.counts, (term, k), add_wholes(load(sstats.counts, (term, k)), nearest))
+            whole = truncated(fma(share, units, dither))
+            store(sstats.counts, (term, k), add_wholes(load(sstats.counts, (term, k)), whole))

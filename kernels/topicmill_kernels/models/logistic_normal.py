@@ -19,7 +19,7 @@ from topicmill_kernels.models.collapsed import enter_group, revise_group
 from topicmill_kernels.models.document import GROUP, Scratch, add_to_sstats, take
 from topicmill_kernels.models.mean_field import exponentiate, fetch, pull_of_terms
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Floats, Ints
+from topicmill_kernels.vector.arrays import WIDTH, Floats
 from topicmill_kernels.vector.simd import fma, larger, load, spread, store, total
 
 _NEWTON_STEPS = 3
@@ -27,9 +27,9 @@ _WIDEST_START = 4.0
 
 
 class Prior(NamedTuple):
-    """means: (slices, padded K). precision: (K, padded K). diagonal: its own, zero in padding."""
+    """mean: (padded K,). precision: (K, padded K). diagonal: its own, zero in padding."""
 
-    means: Floats
+    mean: Floats
     precision: Floats
     diagonal: Floats
 
@@ -54,7 +54,6 @@ class _Fit(NamedTuple):
 @kernel
 def strict_e_step(
     shard: Csr,
-    slices: Ints,
     topics: Topics,
     prior: Prior,
     sweeps: int,
@@ -67,8 +66,8 @@ def strict_e_step(
     width = len(prior.diagonal)
     work = np.zeros((5, width), np.float32)
     weights, counts = work[3], work[4]
-    for d in range(len(slices)):
-        fit = _start(prior, slices[d], out.means[d], out.variances[d], work)
+    for d in range(len(out.means)):
+        fit = _start(prior, out.means[d], out.variances[d], work)
         n_terms = take(shard, topics, d, scratch)
         fetch(topics, scratch, n_terms)
         settled = False
@@ -88,7 +87,6 @@ def strict_e_step(
 @kernel
 def predictive_e_step(
     shard: Csr,
-    slices: Ints,
     topics: Topics,
     prior: Prior,
     sweeps: int,
@@ -105,8 +103,8 @@ def predictive_e_step(
     width = len(prior.diagonal)
     work, ones = np.zeros((7, width), np.float32), np.ones(width, np.float32)
     alpha, tilt, mix, counts = work[3], work[4], work[5], work[6]
-    for d in range(len(slices)):
-        fit = _start(prior, slices[d], out.means[d], out.variances[d], work)
+    for d in range(len(out.means)):
+        fit = _start(prior, out.means[d], out.variances[d], work)
         n_terms = take(shard, topics, d, scratch)
         _set_rates(prior, 1.0, fit)
         for k in range(0, width, WIDTH):
@@ -133,10 +131,10 @@ def predictive_e_step(
 
 
 @inline
-def _start(prior: Prior, t: int, mean: Floats, variance: Floats, work: Floats) -> _Fit:
+def _start(prior: Prior, mean: Floats, variance: Floats, work: Floats) -> _Fit:
     fit = _Fit(mean, variance, work[0], work[1], work[2])
     for k in range(0, len(mean), WIDTH):
-        store(mean, k, load(prior.means, (t, k)))
+        store(mean, k, load(prior.mean, k))
         store(variance, k, 1.0 / larger(load(prior.diagonal, k), 1 / _WIDEST_START))
         store(fit.counts, k, spread(0.0))
         store(fit.force, k, spread(0.0))

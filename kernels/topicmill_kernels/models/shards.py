@@ -1,7 +1,7 @@
 """A shard of documents, and the sufficient statistics of its E-step, in fixed point.
 
 Integers add up to the same bits in any order, so documents can be dealt to any number of shards.
-Each row of the statistics has its own unit: 2^-30 of that row's tokens in the whole block.
+Each term has its own unit, about 2^-30 of its tokens in the whole corpus, so no sum overflows.
 """
 
 from typing import NamedTuple
@@ -23,7 +23,6 @@ from topicmill_kernels.vector.simd import (
     total,
 )
 
-UNITS = 2.0**30
 CHUNK = 256  # rows whose changes are summed together, whichever thread takes them
 _FLOOR = 1e-20  # keeps decaying counts clear of subnormal numbers, which are slow
 
@@ -56,25 +55,20 @@ class SufficientStatistics(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The statistics of a block's shards, stacked, with the slots of each model row as a list.
+    """The statistics of a step's tasks, stacked, with the slots of each model row as a list.
 
-    first: (model rows,), a slot or -1. following: (slots,). tokens: (model rows,), rounded up.
+    first: (model rows,), a slot or -1. following: (slots,). units: per token, by term.
     """
 
     counts: Ints
     first: Ints
     following: Ints
-    tokens: Offsets
+    units: Floats
 
 
 @kernel
-def gather_documents(
-    source: Csr, documents: Offsets, first_rows: Ints, out: Csr, tokens: Offsets
-) -> None:
-    """Copy `documents` to `out`, whose indptr is set, and add up each row's `tokens`, rounded up.
-
-    A document's terms become rows of the model by adding its entry of `first_rows`.
-    """
+def gather_documents(source: Csr, documents: Offsets, out: Csr, is_used: Ints) -> None:
+    """Copy `documents` to `out`, whose indptr is set, and mark their terms in `is_used`."""
     for d in range(len(documents)):
         ahead = documents[min(d + 2, len(documents) - 1)]  # documents lie anywhere in memory
         begin = source.indptr[ahead]
@@ -83,24 +77,22 @@ def gather_documents(
             prefetch(source.counts, i)
         start, at = source.indptr[documents[d]], out.indptr[d]
         for i in range(out.indptr[d + 1] - at):
-            row = np.uint32(source.terms[np.uint64(start + i)] + first_rows[d])
-            count = source.counts[np.uint64(start + i)]
-            out.terms[np.uint64(at + i)] = row
-            out.counts[np.uint64(at + i)] = count
-            tokens[row] += np.int64(np.ceil(count))
+            term = np.uint32(source.terms[np.uint64(start + i)])
+            out.terms[np.uint64(at + i)] = term
+            out.counts[np.uint64(at + i)] = source.counts[np.uint64(start + i)]
+            is_used[term] = 1
 
 
 @kernel
-def renumber(terms: Ints, tokens: Offsets, rows: Ints, row_tokens: Offsets) -> int:
-    """Number the rows that have tokens from 0, in `terms`, and list them. Spoils `tokens`."""
+def renumber(terms: Ints, is_used: Ints, rows: Ints) -> int:
+    """Number the terms that are used from 0, in `terms`, and list them. Spoils `is_used`."""
     n_rows = 0
-    for row in range(len(tokens)):
-        rows[n_rows], row_tokens[n_rows] = row, tokens[row]
-        used = tokens[row] > 0
-        tokens[row] = n_rows
+    for row in range(len(is_used)):
+        rows[n_rows], used = row, is_used[row]
+        is_used[row] = n_rows
         n_rows += used
     for i in range(len(terms)):
-        terms[i] = tokens[np.uint32(terms[i])]
+        terms[i] = is_used[np.uint32(terms[i])]
     return n_rows
 
 
@@ -111,13 +103,12 @@ def add_term_counts(terms: Ints, counts: Floats, out: Doubles) -> None:
 
 
 @kernel
-def link(rows: Ints, row_tokens: Offsets, first_slot: int, block: Block) -> None:
-    """Enter a shard, whose statistics start at `first_slot`, in `block`."""
+def link(rows: Ints, first_slot: int, block: Block) -> None:
+    """Enter a task, whose statistics start at `first_slot`, in `block`."""
     for i in range(len(rows)):
         row = np.uint32(rows[i])
         block.following[first_slot + i] = block.first[row]
         block.first[row] = first_slot + i
-        block.tokens[row] += row_tokens[i]
 
 
 @kernel
@@ -170,9 +161,11 @@ def absorb(
                 store(fresh, k, units)
                 new_sum += units
                 old_sum += load(table, (row, k))
-            keep, add = 1.0, gain * block.tokens[row] / UNITS
+            old, new = total(old_sum), total(new_sum)
+            if new == 0:  # as if no task had listed the row
+                continue
+            keep, add = 1.0, gain / block.units[row]
             if len(frequencies):
-                old, new = total(old_sum), max(total(new_sum), 1.0)
                 past = memory * frequencies[row] if old > 0 else 0.0
                 weight = frequencies[row] / (past + new * add)
                 keep, add = weight * past / max(old, _FLOOR), weight * add

@@ -31,7 +31,7 @@ def topics(trained: Trained, n_words: int, time: str | None = None) -> Table:
     if time is not None:
         model = cast(Dtm, trained.model)
         t = trajectories.slice_at(model, time)
-        shares, weights = model.prevalence[t], model.components[t]
+        shares, weights = model.prevalence[t], model.at(t)
     words = top_words(trained, n_words, weights)
     rows = [(k, share, dict(words[k])) for k, share in enumerate(shares)]
     return Table({"topic": "d", "share": ".1%", "words": ""}, rows)
@@ -50,7 +50,11 @@ def graph(trained: Trained) -> Table:
 
 def topic_through_time(trained: Trained, topic: int, n_words: int) -> Table:
     model, vocabulary = cast(Dtm, trained.model), trained.vocabulary
-    words = map(dict, top_words(trained, n_words, model.components[:, trained.topic(topic)]))
+    leading = trajectories.top_terms_by_slice(model, trained.topic(topic), n_words)
+    words = (
+        {vocabulary[w]: p for w, p in zip(terms.tolist(), own.tolist(), strict=True)}
+        for terms, own in zip(*leading, strict=True)
+    )
     columns = model.timeline.labels, model.slice_counts.documents, model.prevalence[:, topic], words
     rising, falling = (
         [vocabulary[w] for w in part] for part in trajectories.trends(model, topic, n_words)

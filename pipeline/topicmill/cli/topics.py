@@ -35,7 +35,7 @@ def execute(args: argparse.Namespace) -> None:
     if sum(map(bool, (args.graph, args.time, is_path))) > 1:
         raise TopicmillError("--graph, --time and --topic or --word are different views. Give one.")
     needed = "ctm" if args.graph else "dtm" if args.time or is_path else None
-    trained = Trained.read(path := model_in(args.model, needed or "lda"))
+    trained = Trained.read(path := model_in(args.model, needed or "lda"), lazily=bool(args.word))
     if needed not in (None, trained.kind):
         raise TopicmillError(f"this view needs a {needed}, and {args.model} is a {trained.kind}.")
     if args.graph:

@@ -9,7 +9,7 @@ import numpy as np
 from topicmill.corpus.batches import BatchCounter
 from topicmill.corpus.metadata import Sorts, merge_sorts, sorts_of, to_records
 from topicmill.corpus.summaries import CountedPart, ShardSummary
-from topicmill.runtime.tasks import is_abandoned
+from topicmill.runtime.workers import is_abandoned
 from topicmill.sources.dates import parse_timestamps, spelt
 from topicmill.sources.parts import WHEN, CountBatch, Fields, Notes, Part, TextBatch
 from topicmill.store.corpus_unpruned import UnprunedShard

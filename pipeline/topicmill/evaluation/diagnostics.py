@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from topicmill.evaluation.coherence import TOP_WORDS, coherence
 from topicmill.evaluation.distances import topic_distances
+from topicmill.models.counts import top_terms
 from topicmill.models.data.documents import StoredDocuments
 from topicmill.models.trained.record import Trained
-from topicmill.models.trained.words import DEAD, as_probabilities, generic_topics, top_terms
+from topicmill.models.trained.words import DEAD, as_probabilities, generic_topics
 from topicmill_kernels.vector.arrays import Doubles, Offsets
 
 if TYPE_CHECKING:

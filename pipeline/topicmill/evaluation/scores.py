@@ -15,7 +15,8 @@ from topicmill.errors import TopicmillError
 from topicmill.evaluation.coherence import TOP_WORDS, coherence
 from topicmill.evaluation.distances import agreement
 from topicmill.evaluation.information import information
-from topicmill.models.data.documents import Documents, from_corpus
+from topicmill.models.counts import top_terms
+from topicmill.models.data.documents import Documents, StoredDocuments
 from topicmill.models.data.terms import Terms
 from topicmill.models.data.timeline import Times
 from topicmill.models.dtm.model import Dtm
@@ -23,7 +24,7 @@ from topicmill.models.inference.completion import deal_tokens, log_likelihoods, 
 from topicmill.models.inference.transform import stored_times, transform_counts
 from topicmill.models.kinds import KINDS
 from topicmill.models.trained.record import Trained
-from topicmill.models.trained.words import as_probabilities, top_terms
+from topicmill.models.trained.words import as_probabilities
 from topicmill.runtime.current import current_workers
 from topicmill_kernels.vector.arrays import Doubles
 
@@ -88,7 +89,7 @@ class Evaluator:
 
     @cached_property
     def _documents(self) -> Documents:
-        return from_corpus(self._corpus, self._threads)
+        return StoredDocuments(self._corpus, self._threads)
 
     def _times(self, trained: Trained) -> Times | None:
         times = stored_times(trained.mixture, self._corpus)
@@ -150,7 +151,9 @@ class Evaluator:
     def by_slice(self, trained: Trained) -> list[SliceScores]:
         if not isinstance(model := trained.model, Dtm):
             raise TopicmillError(f"only a dtm has slices, and this is a {trained.kind}.")
-        tops = np.concatenate([top_terms(topics, TOP_WORDS) for topics in model.components])
+        tops = np.concatenate(
+            [top_terms(model.at(t), TOP_WORDS) for t in range(len(model.timeline))]
+        )
         npmi = coherence(tops, self._documents).npmi.reshape(len(model.timeline), -1).mean(axis=1)
         scores, tokens, times = self.log_likelihoods(trained), self.tokens, self._times(trained)
         table = []

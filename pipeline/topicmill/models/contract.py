@@ -1,8 +1,9 @@
 """What a model offers. A `Mixture` selects the `Parameters` that a shard's E-step needs."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Protocol, Self
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from topicmill.models.counts import Counts, State
 from topicmill.models.data.shards import Shard
 from topicmill.models.data.timeline import Timeline
 from topicmill_kernels.models.shards import SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, Offsets
+from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets, padded
 
 
 class Parameters(Protocol):
@@ -66,8 +67,8 @@ class Mixture(ABC):
     def from_arrays(cls, arrays: State) -> Self: ...
 
     @abstractmethod
-    def select(self, rows: Ints, *, shared: bool) -> Parameters:
-        """Parameters for `rows`: a view of the model if memory is `shared`, or else a copy."""
+    def select(self, shard: Shard) -> Parameters:
+        """Parameters for the shard's rows and time slice."""
 
     def arrays(self) -> State:
         return {"counts": self.counts.values, "eta": np.array(self.eta)}
@@ -77,9 +78,14 @@ class Mixture(ABC):
         return self.counts.n_topics
 
     @property
-    def n_rows(self) -> int:
-        """Terms, times time slices."""
-        return len(self.counts.table) * len(self.timeline or [0])
+    def sstats_shape(self) -> tuple[int, int]:
+        """Of the table that E-steps add their counts to."""
+        return len(self.counts.table), padded(self.n_topics)
+
+    @property
+    def size(self) -> int:
+        """About how many numbers it takes to send the model."""
+        return self.counts.table.size
 
     @property
     def components(self) -> Floats:
@@ -98,3 +104,11 @@ class Mixture(ABC):
     def timeless(self) -> "Mixture":
         """The model for documents that have no time."""
         return self
+
+
+Selector = Callable[[Shard], Parameters]
+
+
+def varied(model: Mixture, shard: Shard, **changes: Any) -> Parameters:
+    """The model's parameters, with `changes` for training."""
+    return replace(cast(Any, model.select(shard)), **changes)

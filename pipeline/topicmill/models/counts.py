@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.shards import CHUNK, Block, Topics, absorb
-from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, aligned, padded
+from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, Offsets, aligned, padded
 
 _MIN_WORK = 500_000  # slots times padded topics, below which another thread does not pay
 _MIN_FACTOR = 1e-6  # below this it is folded into the table, before float32 runs out of range
@@ -40,6 +40,10 @@ class Counts:
         counts.values[:] = values
         counts.settle()
         return counts
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A table that has come from another process starts anywhere in a cache line."""
+        vars(self).update(state, table=pad(state["table"]))
 
     @property
     def values(self) -> Floats:
@@ -90,11 +94,11 @@ class Counts:
         weights = self.values * np.float32(self.factor)
         return np.add(weights, np.float32(eta), out=weights).T
 
-    def topics(self, rows: Ints, eta: float, *, shared: bool) -> Topics:
+    def topics(self, rows: Ints, eta: float) -> Topics:
         """The topics that these counts give, each smoothed by `eta`."""
         eta /= float(self.factor)
         scale = pad(1 / (self.totals[: self.n_topics] + eta * len(self.table)))
-        return select_rows(Topics(self.table, rows, np.float32(eta), scale), shared=shared)
+        return Topics(self.table, rows, np.float32(eta), scale)
 
 
 def pad(values: Doubles | Floats) -> Floats:
@@ -104,9 +108,16 @@ def pad(values: Doubles | Floats) -> Floats:
     return out
 
 
-def select_rows(topics: Topics, *, shared: bool) -> Topics:
-    """`topics` as they are for a thread, or with only their own rows for another process."""
-    if shared:
-        return topics
-    rows = np.arange(len(topics.rows), dtype=np.int32)
-    return topics._replace(table=topics.table.take(topics.rows, axis=0), rows=rows)
+def top_terms(rows: Floats | Doubles, n: int) -> Offsets:
+    """The columns of each row's `n` largest weights, largest first."""
+    n, tops = min(n, rows.shape[1]), []
+    for weights in np.ascontiguousarray(rows):
+        best = np.argpartition(-weights, n - 1)[:n]
+        tops.append(best[np.lexsort((best, -weights[best]))])
+    return np.array(tops)
+
+
+def units_for(frequencies: Doubles) -> Floats:
+    """Powers of two, with which each term's tokens fit in 31 bits, and all of them in 63."""
+    bits = np.ceil(np.log2(np.maximum(np.append(frequencies, frequencies.sum()), 1)))
+    return np.exp2(np.minimum(30 - bits[:-1], 61 - bits[-1])).astype(np.float32)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Self, cast
 
@@ -27,7 +28,6 @@ from topicmill.models.kinds import KINDS
 from topicmill.models.trained.record import KIND, Trained
 from topicmill.models.trained.summary import model_html, topic_names
 from topicmill.models.trained.words import top_words
-from topicmill.models.training.schedule import blocks_of
 from topicmill.runtime.current import current_workers
 from topicmill.runtime.progress import log, progress
 from topicmill.runtime.workers import Workers
@@ -64,7 +64,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         model, workers = self.trained_.mixture, current_workers(self.n_jobs)
         documents, known = self._data(X, workers).documents, model.counts.values.sum(axis=1) > 0
         total = tokens = 0.0
-        for part in blocks_of(documents, range(len(documents))):
+        for part in documents.pieces(range(len(documents))):
             seen, hidden = deal_tokens(documents.matrix(part), known)
             total += log_likelihoods(model, seen, hidden, None, workers.central).sum()
             tokens += hidden.sum()
@@ -98,6 +98,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         check_is_fitted(self)
         return self._trained
 
+    @cached_property
+    def components_(self) -> NDArray[np.float32]:
+        return self.trained_.model.components
+
     @property
     def vocabulary_(self) -> list[str]:
         return self.trained_.vocabulary
@@ -122,7 +126,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         init = getattr(self, "init", None)
         if not isinstance(init, TopicModel):
             return None if init is None else Trained.read(init)
-        return (init if hasattr(init, "components_") else clone(init).fit(X)).trained_
+        return (init if hasattr(init, "trained_") else clone(init).fit(X)).trained_
 
     def _transform(self, X: Any, times: Any) -> NDArray[np.float64]:
         model, workers = self.trained_.mixture, current_workers(self.n_jobs)
@@ -162,7 +166,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _adopt(self, trained: Trained) -> Self:
         self._trained, self._path = trained, cast(str | None, None)
-        self.components_ = trained.model.components
+        self.__dict__.pop("components_", None)
         self.n_features_in_, self._n_features_out = trained.n_terms, trained.model.n_topics
         if trained.feature_names:
             self.feature_names_in_ = np.array(trained.feature_names, object)

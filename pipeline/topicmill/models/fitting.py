@@ -40,7 +40,7 @@ class Fitting:
     def downsampled(self) -> Self:
         if not (isinstance(self.settings, ChainSettings) and self.settings.thin_copies):
             return self
-        return self._on(downsampled(self.data.documents, self.workers.central))
+        return self._on(downsampled(self.data.documents, self.workers))
 
     def prepared(self, times: Any = None) -> Self:
         """With the documents as this kind takes them."""

@@ -33,6 +33,8 @@ class Kind:
     starts_from_lda: bool = False  # it trains one first, if it is given none
     finds_topics: bool = False  # it chooses their number and order
     has_times: bool = False
+    format_version: int = 1
+    wide_arrays: tuple[str, ...] = ()  # of which a query may need only a few columns
 
     def load(self, part: Literal["model", "estimator", "learner", "solver", "initialiser"]) -> Any:
         return resolve_name(f"{__package__}.{getattr(self, part)}")
@@ -61,6 +63,8 @@ KINDS = {
         "dtm.learner:DtmLearner",
         starts_from_lda=True,
         has_times=True,
+        format_version=2,
+        wide_arrays=("chain_probabilities", "chain_deviations", "term_tokens"),
     ),
     "gibbs": Kind(
         GibbsSettings,

@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import product
 from typing import Any, cast
 
 import numpy as np
 
 from topicmill.evaluation.diagnostics import Diagnostics, diagnose
 from topicmill.evaluation.distances import topic_distances
+from topicmill.models.counts import top_terms
 from topicmill.models.ctm.correlations import topic_graph
 from topicmill.models.ctm.model import Ctm
 from topicmill.models.dtm.model import Dtm
-from topicmill.models.dtm.trajectories import trends, word_path
+from topicmill.models.dtm.trajectories import top_terms_by_slice, trends, word_path
 from topicmill.models.trained.record import Trained
-from topicmill.models.trained.words import top_terms, top_words
 from topicmill.queries.catalogue import Card
 from topicmill.queries.explorer import Explorer
 from topicmill.report.layout import arc, correlation_places, places
@@ -26,7 +24,6 @@ MAX_TERMS, MAX_TITLES = 100_000, 20_000  # that can be searched
 _RELEVANCE_POOL, _SLIDER = 2000, np.linspace(0, 1, 21)[:, None]
 _LEADING, _RELATED, _TREND_WORDS, _SLICE_WORDS, _MAX_SLICE_ROWS = 3, 5, 5, 8, 24
 
-_TILE = 1024
 
 Json = dict[str, Any]
 
@@ -158,7 +155,7 @@ def graph(trained: Trained) -> Json:
 
 
 def through_time(trained: Trained) -> Json:
-    dtm, vocabulary = _by_topic(cast(Dtm, trained.model)), trained.vocabulary
+    dtm, vocabulary = cast(Dtm, trained.model), trained.vocabulary
     timeline, prevalence = dtm.timeline, dtm.prevalence
     listed = np.unique(np.linspace(0, len(timeline) - 1, _MAX_SLICE_ROWS).round().astype(int))
     by_topic, tops = [], top_terms(dtm.counts.values.T, _TREND_WORDS)
@@ -166,11 +163,11 @@ def through_time(trained: Trained) -> Json:
         rising, falling = trends(dtm, k, _TREND_WORDS)
         likeliest = tops[k]
         groups = {"leading": likeliest, "rising": rising, "falling": falling}
-        words = top_words(trained, _SLICE_WORDS, dtm.components[listed, k])
+        words = top_terms_by_slice(dtm, k, _SLICE_WORDS)[0][listed]
         by_topic.append(
             {
                 "prevalence": brief(prevalence[:, k]),
-                "words": [list(dict(own)) for own in words],
+                "words": [[vocabulary[w] for w in own] for own in words],
                 "paths": {
                     name: [[vocabulary[w], brief(word_path(dtm, w, k).probability)] for w in terms]
                     for name, terms in groups.items()
@@ -186,17 +183,6 @@ def through_time(trained: Trained) -> Json:
         "listed": listed.tolist(),
         "topics": by_topic,
     }
-
-
-def _by_topic(dtm: Dtm) -> Dtm:
-    """The same model, with each topic's probabilities side by side in memory."""
-    n_slices, n_terms, _ = dtm.probabilities.shape
-    probabilities = np.empty((dtm.n_topics, n_slices, n_terms), np.float32).transpose(1, 2, 0)
-    for t, start in product(range(n_slices), range(0, n_terms, _TILE)):
-        probabilities[t, start : start + _TILE] = dtm.probabilities[
-            t, start : start + _TILE, : dtm.n_topics
-        ]
-    return replace(dtm, probabilities=probabilities)
 
 
 def _axis(dtm: Dtm) -> list[Any]:

@@ -38,7 +38,7 @@ def topic(model: Any, topic: int, n: int = 15, time: Any = None) -> Figure:
     if time is not None:
         dtm = cast(Dtm, trained.model)
         t = slice_at(dtm, time)
-        rows, title = dtm.components[t], f"{title} ({dtm.timeline.labels[t]})"
+        rows, title = dtm.at(t), f"{title} ({dtm.timeline.labels[t]})"
     found = dict(top_words(trained, min(n, _MAX_BARS), rows[[topic]])[0])
     return finished(bars(title, list(found), list(found.values()), "share of the topic's words"))
 

@@ -41,7 +41,9 @@ def current_workers(n_jobs: int | None = None) -> Workers:
     from topicmill.runtime.clients import active_client
     from topicmill.runtime.cluster import Cluster
 
-    return Cluster(lambda: client, threads) if (client := active_client()) else threads
+    if (client := active_client()) is None:
+        return threads
+    return Cluster(lambda: client, threads)
 
 
 @contextmanager

@@ -1,19 +1,13 @@
 """Run one step's tasks, showing progress, and skipping those that a journal has."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, cast
+from typing import Any, Generic
 
 from topicmill.runtime.progress import log, progress
 from topicmill.runtime.stopping import stop_if_requested
-from topicmill.runtime.workers import Item, Result, Workers
+from topicmill.runtime.workers import Item, Result, Workers, is_abandoned
 from topicmill.store.journal import Entry, Journal
-
-if TYPE_CHECKING:
-    from topicmill.runtime.cluster import Cluster
-
-_current = threading.local()
 
 
 @dataclass(frozen=True)
@@ -44,12 +38,6 @@ class _Recorded:
         return result
 
 
-def is_abandoned() -> bool:
-    """Whether the step that this task belongs to has failed or been interrupted."""
-    step = getattr(_current, "step", None)
-    return step is not None and step.stopped
-
-
 def run_tasks(
     workers: Workers,
     label: str,
@@ -67,49 +55,11 @@ def run_tasks(
     tasks: list[Any] = [(i, items[i]) if resumption else items[i] for i in left]
     task: Any = _Recorded(function, resumption) if resumption else function
     with progress(label, sum(weights), "MB" if megabytes else "parts") as advance:
-        if workers.shares_memory:
-            watched = _Watched(task, advance)
-            try:
-                found = workers.map(watched, zip(tasks, weights, strict=True))
-            finally:
-                watched.stop()
-        else:
-            found = [None] * len(tasks)
-            for i, found[i] in cast("Cluster", workers).as_finished(task, tasks):
-                advance(weights[i])
-    results.update(zip(left, found, strict=True))
-    return [results[i] for i in range(len(items))]
 
-
-class _Watched:
-    """A task in this process. Once one fails, no more start."""
-
-    def __init__(self, function: Callable[[Any], Any], advance: Callable[[float], None]) -> None:
-        self.func = getattr(function, "func", function)  # Dask names tasks by this
-        self._function, self._advance = function, advance
-        self._changed, self._running, self.stopped = threading.Condition(), 0, False
-
-    def __call__(self, weighted: tuple[Any, float]) -> Any:
-        with self._changed:
-            if self.stopped:
-                return None
-            self._running += 1
-        _current.step, succeeded = self, False
-        try:
+        def done(i: int) -> None:
+            advance(weights[i])
             stop_if_requested()
-            result = self._function(weighted[0])
-            succeeded = True
-            return result
-        finally:
-            _current.step = None
-            with self._changed:
-                self._running -= 1
-                self.stopped |= not succeeded
-                self._advance(weighted[1])
-                self._changed.notify_all()
 
-    def stop(self) -> None:
-        """Wait for running tasks, which would otherwise write into an output being removed."""
-        with self._changed:
-            self.stopped = True
-            self._changed.wait_for(lambda: not self._running)
+        stop_if_requested()
+        results.update(zip(left, workers.map(task, tasks, done), strict=True))
+    return [results[i] for i in range(len(items))]

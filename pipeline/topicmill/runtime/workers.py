@@ -1,30 +1,18 @@
 """One interface to Dask's threaded scheduler and to a distributed client."""
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import wraps
-from operator import call
-from typing import Any, Protocol, TypeVar
+from functools import partial
+from typing import Any, Protocol, Self, TypeVar
 
-import dask
 import dask.threaded
-from dask.task_spec import DataNode, Task
+from dask.task_spec import Task
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Loader = Callable[[], Any]
-Selector = Callable[[int], Any]
-Visit = Callable[[Any, Any], Result]
+Done = Callable[[int], None]
 
-
-class Loaded(Protocol):
-    """Shards that workers hold or are reading."""
-
-    @property
-    def shards(self) -> list[Any]: ...
-
-    def needs(self) -> list[Any]:
-        """Each shard's `needs` attribute, which says what part of a model to send it."""
+_current = threading.local()
 
 
 class Workers(Protocol):
@@ -42,56 +30,105 @@ class Workers(Protocol):
     def central(self) -> "Threads":
         """Threads of this process, for work on arrays that live here."""
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Apply `function` to each item as a task, keeping their order."""
+    def for_job(self, work: int, message: int) -> "Workers":
+        """These, or else `central` if sending would cost more than it saves.
 
-    def load(self, loaders: Sequence[Loader]) -> Loaded:
-        """Have each loader's shard read, to stay where it is until it is visited."""
-
-    def visit(
-        self, loaded: Loaded, function: Visit[Result], select: Selector, following: Sequence[Loader]
-    ) -> tuple[list[Result], Loaded]:
-        """Run `function(shard, select(i))` where shard i is, and load the `following` shards.
-
-        `select` runs in this process.
+        `work` is in non-zeros times topics, and `message` in numbers sent to each process.
         """
 
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], done: Done | None = None
+    ) -> list[Result]:
+        """Apply `function` to each item as a task. `done` gets each one's place as it ends."""
 
-@dataclass(frozen=True)
-class _LoadedHere:
-    shards: list[Any]
-
-    def needs(self) -> list[Any]:
-        return [shard.needs for shard in self.shards]
+    def reduce(
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        merge: Callable[..., Result],
+    ) -> Result:
+        """`merge` the results, in any grouping and order. `function` may hold a whole model."""
 
 
 class Threads:
-    """Dask's threaded scheduler, whose tasks take shards and parameters by reference."""
+    """Dask's threaded scheduler, whose tasks take their arguments by reference."""
 
     shares_memory = True
 
     def __init__(self, count: int) -> None:
-        self.count, self.central = count, self
+        self.count = count
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        graph = {i: Task(i, function, DataNode(None, item)) for i, item in enumerate(items)}
-        if len(graph) <= 1:  # waking a thread can take longer than a small task
-            return [task() for task in graph.values()]
-        return list(dask.threaded.get(graph, list(graph), num_workers=self.count))
+    @property
+    def central(self) -> Self:
+        return self
 
-    def load(self, loaders: Sequence[Loader]) -> Loaded:
-        return _LoadedHere(self.map(call, loaders))
+    def for_job(self, work: int, message: int) -> Self:
+        return self
 
-    def visit(
-        self, loaded: Loaded, function: Visit[Result], select: Selector, following: Sequence[Loader]
-    ) -> tuple[list[Result], Loaded]:
-        shards = loaded.shards
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], done: Done | None = None
+    ) -> list[Result]:
+        def task(i: int, item: Item) -> Result:
+            result = function(item)
+            if done:
+                done(i)
+            return result
 
-        @wraps(function)
-        def visit_then_load(i: int) -> tuple[Any, Any]:  # one task, to wake each thread once
-            result = function(shards[i], select(i)) if i < len(shards) else None
-            return result, following[i]() if i < len(following) else None
+        calls = [partial(task, *numbered) for numbered in enumerate(items)]
+        if len(calls) <= 1:  # waking a thread can take longer than a small task
+            return [call() for call in calls]
+        with _TaskGroup() as group:
+            graph = {i: Task(i, partial(group.run, call)) for i, call in enumerate(calls)}
+            return list(dask.threaded.get(graph, list(graph), num_workers=self.count))
 
-        pairs = self.map(visit_then_load, range(max(len(shards), len(following))))
-        results = [result for result, _ in pairs[: len(shards)]]
-        return results, _LoadedHere([shard for _, shard in pairs[: len(following)]])
+    def reduce(
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        merge: Callable[..., Result],
+    ) -> Result:
+        return merge(*self.map(function, items))
+
+
+def joined_dicts(*parts: dict[Any, Any]) -> dict[Any, Any]:
+    """The `merge` that only collects."""
+    return {key: value for part in parts for key, value in part.items()}
+
+
+def is_abandoned() -> bool:
+    """Whether the group that this task belongs to has failed or been interrupted."""
+    group = getattr(_current, "group", None)
+    return group is not None and group.stopped
+
+
+class _TaskGroup:
+    """Tasks in this process. Once one fails, no more start."""
+
+    def __init__(self) -> None:
+        self._changed, self._running, self.stopped = threading.Condition(), 0, False
+
+    def run(self, call: Callable[[], Result]) -> Result | None:
+        with self._changed:
+            if self.stopped:
+                return None
+            self._running += 1
+        _current.group, succeeded = self, False
+        try:
+            result = call()
+            succeeded = True
+            return result
+        finally:
+            _current.group = None
+            with self._changed:
+                self._running -= 1
+                self.stopped |= not succeeded
+                self._changed.notify_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Wait for running tasks, which would otherwise write into an output being removed."""
+        with self._changed:
+            self.stopped = True
+            self._changed.wait_for(lambda: not self._running)

@@ -17,7 +17,7 @@ from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
 from topicmill.errors import TopicmillError
 from topicmill.store.location import Location, storage_options
-from topicmill.store.manifests import KEY, ROOT, digest
+from topicmill.store.manifests import KEY, ROOT, Unchanged, digest
 
 _CHUNK_ELEMENTS = 1 << 20
 _CHUNK_STRINGS = 1 << 16
@@ -145,6 +145,17 @@ def open_array(group: zarr.Group, name: str) -> zarr.Array:
 def read_array(group: zarr.Group, name: str, selection: Any = ...) -> NDArray[Any]:
     """Read a named array. For text, `.tolist()` gives the strings."""
     return read(open_array(group, name), selection)
+
+
+class LazyArray:
+    """A stored array, of which indexing reads just that part."""
+
+    def __init__(self, group: zarr.Group, name: str, unchanged: Unchanged) -> None:
+        self._array, self._unchanged = open_array(group, name), unchanged
+
+    def __getitem__(self, selection: Any) -> NDArray[Any]:
+        with self._unchanged:
+            return read(self._array, selection)
 
 
 def is_sound(key: str, stored: bytes) -> bool:

@@ -86,9 +86,13 @@ class StoredRows:
         """Places start to stop - 1, with int32 counts and sorted terms."""
         start, stop, _ = slice(start, stop).indices(len(self))
         indptr = self.indptr[start : max(start, stop) + 1]
-        with self.watch:
-            counts, terms = (array.read(int(indptr[0]), int(indptr[-1])) for array in self._entries)
+        counts, terms = self.entries(int(indptr[0]), int(indptr[-1]))
         return self._matrix(counts, terms, indptr - indptr[0])
+
+    def entries(self, start: int, stop: int) -> list[NDArray[np.int32]]:
+        """The counts and the terms of a run of non-zeros."""
+        with self.watch:
+            return [array.read(start, stop) for array in self._entries]
 
     def take(
         self, places: Places, weigh: Weighting | None = None, dtype: DTypeLike = np.int32

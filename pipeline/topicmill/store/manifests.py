@@ -10,7 +10,8 @@ from typing import Any
 from topicmill.errors import TopicmillError
 from topicmill.store.location import Location
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # unless an output needs a later one, so that older releases can read the rest
+NEWEST_VERSION = 2
 ROOT = "zarr.json"
 KEY = "topicmill"
 
@@ -46,10 +47,10 @@ def find_manifest(place: Location) -> Manifest | None:
     manifest = root.get("attributes", {}).get(KEY)
     if manifest is None:
         return None
-    if manifest.get("format_version", 0) > FORMAT_VERSION:
+    if manifest.get("format_version", 0) > NEWEST_VERSION:
         raise TopicmillError(
             f"{place} has format version {manifest['format_version']}, and this topicmill "
-            f"reads up to {FORMAT_VERSION}. Upgrade topicmill."
+            f"reads up to {NEWEST_VERSION}. Upgrade topicmill."
         )
     if manifest.pop("checksum", None) != digest(manifest):
         raise TopicmillError(f"{place} is damaged: its manifest fails its checksum.")

@@ -129,7 +129,7 @@ def drafting(
         confirm_lock()
         draft.journal.clear()
         done = {"complete": True, "created": f"{datetime.now(UTC):%FT%TZ}"}
-        _publish(place, draft.details | _head(kind) | made | done)
+        _publish(place, _head(kind) | draft.details | made | done)
         _settle(target, kind)
 
 

@@ -49,7 +49,7 @@ def test_mean_field_matches_float64(n_topics, eta):
     counts, model = random_counts(rng), random_model(rng, n_topics, eta, collapsed=False)
     shard = whole_shard(counts)
     gamma, statistics = slow_mean_field(counts, model.components.astype(float), model.alpha)
-    found = model.select(shard.needs.rows, shared=True).infer(shard)[:, :n_topics]
+    found = model.select(shard).infer(shard)[:, :n_topics]
     np.testing.assert_allclose(found, gamma, rtol=1e-3, atol=1e-3)
     np.testing.assert_allclose(expected_counts(model, shard)[0], statistics, atol=1e-3)
 
@@ -62,7 +62,7 @@ def test_mean_field_matches_scikit_learn():
     lam = peer.components_ = model.components.astype(float)
     peer.exp_dirichlet_component_ = np.exp(digamma(lam) - digamma(lam.sum(1, keepdims=True)))
     shard = whole_shard(counts)
-    gamma = model.select(shard.needs.rows, shared=True).infer(shard)[:, :8]
+    gamma = model.select(shard).infer(shard)[:, :8]
     np.testing.assert_allclose(
         gamma / gamma.sum(1, keepdims=True), peer.transform(counts), atol=1e-4
     )
@@ -84,7 +84,7 @@ def test_prior_statistics_match_their_formula():
     rng = np.random.default_rng(0)
     counts, model = random_counts(rng), random_model(rng, 5, 0.01, collapsed=False)
     shard, alpha = whole_shard(counts), model.alpha
-    gamma = model.select(shard.needs.rows, shared=True).infer(shard)[:, :5].astype(float)
+    gamma = model.select(shard).infer(shard)[:, :5].astype(float)
     n = np.maximum(gamma - alpha, 1e-4)
     occurs = -np.expm1(-n)
     tables = occurs * alpha * (digamma(alpha + n / occurs) - digamma(alpha))

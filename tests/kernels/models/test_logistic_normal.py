@@ -33,7 +33,7 @@ def posterior(model, counts, effort, *, strict, training=False):
         sstats = SufficientStatistics(
             aligned(60, padded(model.n_topics), dtype=np.int32), np.ones(60, np.float32)
         )
-    own = model.select(shard.needs.rows, shared=True)
+    own = model.select(shard)
     found = GaussianParameters(own.topics, own.prior, strict).posterior(shard, sstats, effort)
     return (array[:, : model.n_topics].astype(float) for array in found)
 

@@ -15,7 +15,7 @@ def test_gains_match_merging_and_scoring_again():
         rng.dirichlet([1] * 5, 12),
     )
     shard, pairs, gains = whole_shard(counts), np.array([[0, 1], [1, 4]]), np.zeros(2, np.int64)
-    topics = Counts.of(table).topics(shard.needs.rows, 0.1, shared=True)
+    topics = Counts.of(table).topics(shard.rows, 0.1)
     add_merge_gains(shard.csr, topics, pad(theta), pairs, gains)
 
     def score(joining):

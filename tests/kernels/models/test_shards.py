@@ -8,7 +8,7 @@ from topicmill.models.data.documents import as_csr
 from topicmill.models.data.shards import divide
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.products import add_gram_product
-from topicmill_kernels.models.shards import UNITS, Block, link
+from topicmill_kernels.models.shards import Block, link
 from topicmill_kernels.vector.arrays import aligned
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
@@ -21,9 +21,9 @@ def test_a_shard_is_its_documents_renumbered(seed):
     counts, slices = random_counts(rng, density=0.05), rng.integers(0, 3, 12)
     shard, entries = whole_shard(counts, slices), counts.tocoo()
     rows = entries.col + 60 * slices[entries.row]
-    assert np.array_equal(shard.needs.rows, np.unique(rows))
-    assert np.array_equal(shard.needs.rows[shard.csr.terms], rows)
-    assert np.array_equal(shard.needs.tokens, np.bincount(rows, entries.data)[shard.needs.rows])
+    assert np.array_equal(shard.rows, np.unique(rows))
+    assert np.array_equal(shard.rows[shard.csr.terms], rows)
+    assert np.array_equal(shard.needs.tokens, np.bincount(rows, entries.data)[shard.rows])
 
 
 @quick

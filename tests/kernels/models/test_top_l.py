@@ -56,7 +56,7 @@ def test_matches_a_slow_twin(corpus, length):
     alpha = np.geomspace(0.002, 0.02, N_TOPICS)
     model = lda.Lda(Counts.of(1e4 * corpus.topics.T), 0.01, alpha, collapsed=True)
     shard = whole_shard(counts)
-    assert model.select(shard.needs.rows, shared=True).shortlists
+    assert model.select(shard).top_l
     found = expected_counts(model, shard)[0]
     slow = slow_shortlisted(counts, planted.unit_rows(model.components.astype(float)).T, alpha)
     assert found.sum() == pytest.approx(counts.sum(), rel=0.02)

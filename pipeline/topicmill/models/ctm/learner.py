@@ -1,11 +1,13 @@
 """Training the correlated topic model from an LDA's topics, online or by batch EM."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from topicmill.models.contract import Selector, varied
 from topicmill.models.counts import Counts, State
-from topicmill.models.ctm.logistic_normal import Gaussian, GaussianParameters, Moments
+from topicmill.models.ctm.logistic_normal import Gaussian, Moments
 from topicmill.models.ctm.model import Ctm
 from topicmill.models.ctm.sample import Sample
 from topicmill.models.ctm.settings import CtmSettings
@@ -16,7 +18,7 @@ from topicmill.models.training.topic_updates import RobbinsMonro, WindowedAverag
 from topicmill.models.warm_start.alignment import Alignment
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.shards import Block
-from topicmill_kernels.vector.arrays import Ints, Offsets
+from topicmill_kernels.vector.arrays import Offsets
 
 WINDOW = 0.005  # shorter than LDA's, to let topics that have settled move again
 MEMORY = 0.25  # the Gaussian is an average over this share of the steps so far
@@ -49,14 +51,11 @@ class CtmLearner(Learner):
         counts.rescale(frequencies)
         self.model.prior.start_from(old.prior, np.zeros(1, np.int32), alignment.renewed)
 
-    def select(self, rows: Ints, step: Step, *, shared: bool) -> GaussianParameters:
-        return replace(self.model.select(rows, shared=shared), strict=self._is_batch)
+    def selector(self, step: Step) -> Selector:
+        return partial(varied, self.model, strict=self._is_batch)
 
-    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+    def m_step(self, block: Block, statistics: Offsets, step: Step, threads: Threads) -> None:
         self.update.merge(block, step, threads)
-
-    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
-        self.update.finish(step)
         prior, moments = self.model.prior, Moments.unpack(statistics, self.model.n_topics)
         if not (n := moments.documents[0]):
             return

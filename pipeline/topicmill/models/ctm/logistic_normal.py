@@ -8,6 +8,7 @@ import numpy as np
 from topicmill.models.counts import pad
 from topicmill.models.ctm.sample import Sample
 from topicmill.models.data.shards import Shard, no_sstats
+from topicmill.runtime.blas import one_blas_thread
 from topicmill_kernels.models.document import scratch_for
 from topicmill_kernels.models.logistic_normal import (
     Posterior,
@@ -65,9 +66,12 @@ class Gaussian:
         means[:, fresh] = self.means[:, fresh]
         self.means[:] = means
 
-    def for_kernels(self) -> Prior:
-        precision = np.linalg.inv(self.covariance)
-        return Prior(pad(self.means), pad(precision), pad(precision.diagonal()))
+    def for_kernels(self) -> list[Prior]:
+        """One for each slice."""
+        with one_blas_thread():
+            precision = pad(np.linalg.inv(self.covariance))
+        diagonal = pad(precision.diagonal())
+        return [Prior(mean, precision, diagonal) for mean in pad(self.means)]
 
 
 @dataclass(frozen=True)
@@ -112,19 +116,19 @@ class GaussianParameters:
 
     topics: Topics
     prior: Prior
+    n_slices: int = 1
     strict: bool = False
 
     def e_step(self, shard: Shard, sstats: SufficientStatistics) -> Offsets:
         means, variances = self.posterior(shard, sstats, STRICT if self.strict else TRAINING)
         n_topics, has_words = len(self.prior.precision), np.diff(shard.csr.indptr) > 0
-        slices = shard.prior_rows[has_words]
-        residuals = (means[has_words] - self.prior.means[slices])[:, :n_topics]
+        residuals = (means[has_words] - self.prior.mean)[:, :n_topics]
         units = np.rint(residuals.clip(-_LARGEST, _LARGEST) * _UNITS).astype(np.float64)
         spreads = np.rint(variances[has_words, :n_topics] * _UNITS).sum(axis=0, dtype=np.float64)
-        squares = units.T @ units + np.diag(spreads * _UNITS)
-        by_slice = np.zeros((len(self.prior.means), n_topics + 1))
-        for t in np.unique(slices):
-            by_slice[t] = np.count_nonzero(slices == t), *units[slices == t].sum(axis=0)
+        with one_blas_thread():
+            squares = units.T @ units + np.diag(spreads * _UNITS)
+        by_slice = np.zeros((self.n_slices, n_topics + 1))
+        by_slice[shard.time_slice] = len(units), *units.sum(axis=0)
         return np.concatenate([squares.ravel(), by_slice.ravel()]).astype(np.int64)
 
     def infer(self, shard: Shard) -> Floats:
@@ -141,5 +145,5 @@ class GaussianParameters:
         kernel = strict_e_step if self.strict else predictive_e_step
         out = Posterior(aligned(len(shard), width), aligned(len(shard), width))
         scratch = scratch_for(shard.csr, width)
-        kernel(shard.csr, shard.prior_rows, self.topics, self.prior, *effort, scratch, out, sstats)
+        kernel(shard.csr, self.topics, self.prior, *effort, scratch, out, sstats)
         return out

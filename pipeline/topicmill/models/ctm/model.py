@@ -8,8 +8,9 @@ from topicmill.models.contract import Mixture
 from topicmill.models.counts import Counts, State
 from topicmill.models.ctm.correlations import correlations
 from topicmill.models.ctm.logistic_normal import Gaussian, GaussianParameters
+from topicmill.models.data.shards import Shard
 from topicmill_kernels.models.logistic_normal import Prior
-from topicmill_kernels.vector.arrays import Doubles, Ints
+from topicmill_kernels.vector.arrays import Doubles
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Ctm(Mixture):
 
     @cached_property
     def _kernel_prior(self) -> Prior:
-        return self.prior.for_kernels()
+        return self.prior.for_kernels()[0]
 
-    def select(self, rows: Ints, *, shared: bool) -> GaussianParameters:
-        topics = self.counts.topics(rows, self.eta, shared=shared)
+    def select(self, shard: Shard) -> GaussianParameters:
+        topics = self.counts.topics(shard.rows, self.eta)
         return GaussianParameters(topics, self._kernel_prior)

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from topicmill.models.contract import Mixture
-from topicmill.models.data.documents import Documents
+from topicmill.models.data.documents import Documents, in_order
 from topicmill.models.data.shards import Shard
+from topicmill_kernels.models.shards import Topics
 from topicmill_kernels.vector.arrays import Doubles, Floats
 
 _MAX_DOCUMENTS, _MAX_NNZ = 2000, 200_000  # enough for K means and variances, and quick to infer
@@ -26,18 +27,21 @@ class Sample:
     def of(cls, model: Mixture, documents: Documents) -> Self:
         train = documents.split.train
         size = min(_MAX_DOCUMENTS, 1 + len(train) * _MAX_NNZ // documents.nnz(train))
-        shard = documents.loader(train[:size], portable=False)()
-        weights = model.select(shard.needs.rows, shared=True).infer(shard)[:, : model.n_topics]
+        counts, skipped = documents.matrix(train[:size]), documents.skipped[train.start :][:size]
+        counts = counts if skipped.all() else counts[~skipped]
+        [shard] = in_order(counts).part(range(counts.shape[0])).shards()
+        weights = model.select(shard).infer(shard)[:, : model.n_topics]
         return cls(shard, weights / weights.sum(axis=1, keepdims=True, dtype=np.float64))
 
-    def certainty(self, probabilities: Floats) -> float:
-        """The chance that two draws of a token's topic agree. By term: p(term | topic)."""
+    def certainty(self, topics: Topics) -> float:
+        """The chance that two draws of a token's topic agree, given the shard's `topics`."""
         csr = self.shard.csr
         if not len(csr.terms):
             return 1.0
         entries = np.arange(0, len(csr.terms), 1 + len(csr.terms) // _NNZ_FOR_CERTAINTY)
         shares = self.shares[csr.indptr.searchsorted(entries, side="right") - 1]
-        joint = shares * probabilities[self.shard.needs.rows[csr.terms[entries]], : shares.shape[1]]
+        beta = (topics.table[topics.rows[csr.terms[entries]]] + topics.eta) * topics.scale
+        joint = shares * beta[:, : shares.shape[1]]
         agreement = (joint**2).sum(axis=1) / joint.sum(axis=1) ** 2
         return float(np.average(agreement, weights=csr.counts[entries]))
 

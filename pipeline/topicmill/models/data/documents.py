@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicmill.errors import TopicmillError
-from topicmill.models.data.shards import Placement, Shard, build_shard, divide
+from topicmill.models.data.shards import Part, Reader, divide
 from topicmill.models.data.timeline import Timeline, Times
-from topicmill.runtime.workers import Loader, Workers
+from topicmill.runtime.workers import Threads
 from topicmill.store.split import Split, order_keys
 from topicmill_kernels.models.shards import Csr, add_term_counts
 from topicmill_kernels.vector.arrays import Doubles, Ints, Offsets
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from topicmill.store.corpus import Corpus
 
 LARGEST_COUNT = 2**31 - 1  # a corpus's counts are int32
+PART_NNZ = 4_000_000  # bounds a task's memory
+# Each slice of a part has a table built for it, which this many non-zeros repay.
+SLICE_NNZ, MAX_PART_NNZ = 500_000, 12_000_000
 _MAX_NNZ_IN_MEMORY = 32_000_000  # 256 MB; a larger corpus is streamed on every pass
 
 
@@ -48,7 +51,7 @@ class Documents:
     @property
     def paths(self) -> list[str]:
         """What the corpus's size has led to."""
-        streamed = ["streamed corpus"] * isinstance(self, StoredDocuments)
+        streamed = ["streamed corpus"] * (isinstance(self, StoredDocuments) and not self.kept)
         return streamed + ["near-duplicates downsampled"] * bool(self.skipped.any())
 
     def on(self, timeline: Timeline, times: Times) -> Self:
@@ -76,22 +79,30 @@ class Documents:
             vars(fewer)["frequencies"] = np.maximum(self.frequencies - tokens, 0)
         return fewer
 
-    def timeless(self) -> Self:
-        plain = copy.copy(self)
-        plain.timeline, plain.slices = None, np.zeros_like(self.slices)
-        plain.undated = np.zeros_like(self.undated)
-        return plain
-
     def matrix(self, documents: range) -> sparse.csr_array:
         raise NotImplementedError
 
-    def loader(self, documents: range, *, portable: bool) -> Loader:
-        """A function that builds the shard; if `portable`, one that is cheap to send."""
-        raise NotImplementedError
+    def part(self, documents: range, *, portable: bool = False) -> Part:
+        """What reads them; if `portable`, a form that is cheap to send to another process."""
+        own = slice(documents.start, documents.stop)
+        slices = np.where(self.undated[own] | self.skipped[own], -1, self.slices[own])
+        reader = self._reader(documents, portable)
+        return Part(reader, own.start, slices.astype(np.int16), self.n_terms)
 
-    def placement(self, documents: range) -> Placement:
-        part = slice(documents.start, documents.stop)
-        return Placement(part.start, self.slices[part], self.undated[part] | self.skipped[part])
+    def pieces(self, documents: range) -> list[range]:
+        """`documents` in runs that are read at once."""
+        most = max(PART_NNZ, min(SLICE_NNZ * len(self.timeline or ()), MAX_PART_NNZ))
+        return divide(self.offsets, documents, 1 + self.nnz(documents) // most)
+
+    def like(self, counts: sparse.csr_array, documents: range) -> Documents:
+        """Other `counts` for these documents, in the same slices, from position 0."""
+        other, own = in_order(counts), slice(documents.start, documents.stop)
+        other.timeline, other.slices = self.timeline, self.slices[own]
+        other.undated = self.undated[own]
+        return other
+
+    def _reader(self, documents: range, portable: bool) -> Reader:
+        raise NotImplementedError
 
     def _term_counts(self) -> Doubles:
         raise NotImplementedError
@@ -107,23 +118,20 @@ class Documents:
 
 
 class MatrixDocuments(Documents):
-    """Position i has row `rows[i]` of `counts`. That is the user's row too, unless `order` says."""
+    """Position i has row `rows[i]` of `counts`. That is the user's row too."""
 
-    def __init__(
-        self, counts: sparse.csr_array, rows: Offsets, split: Split, order: Offsets | None = None
-    ) -> None:
+    def __init__(self, counts: sparse.csr_array, rows: Offsets, split: Split) -> None:
         self._counts, self._csr, self._rows = counts, as_csr(counts), rows
         offsets = np.concatenate([[0], np.cumsum(np.diff(self._csr.indptr)[rows])])
-        super().__init__(offsets, rows if order is None else order, counts.shape[1], split)
+        super().__init__(offsets, rows, counts.shape[1], split)
 
     def matrix(self, documents: range) -> sparse.csr_array:
         return self._counts[self._rows[documents.start : documents.stop]]
 
-    def loader(self, documents: range, *, portable: bool) -> Loader:
+    def _reader(self, documents: range, portable: bool) -> Reader:
         if portable:
-            return partial(shard_of, self.matrix(documents), self.placement(documents))
-        rows = self._rows[documents.start : documents.stop]
-        return partial(build_shard, self._csr, rows, self.placement(documents), self.n_terms)
+            return partial(_given, as_csr(self.matrix(documents)), np.arange(len(documents)))
+        return partial(_given, self._csr, self._rows[documents.start : documents.stop])
 
     def _term_counts(self) -> Doubles:
         counts = np.zeros(self.n_terms)
@@ -132,28 +140,29 @@ class MatrixDocuments(Documents):
 
 
 class StoredDocuments(Documents):
-    def __init__(self, corpus: Corpus) -> None:
+    """Given `threads` to read it, this process keeps a small corpus. Others read the store."""
+
+    def __init__(self, corpus: Corpus, threads: Threads | None = None) -> None:
         self._corpus, stored = corpus, corpus.stored
         super().__init__(stored.indptr, stored.source_rows, corpus.shape[1], stored.split)
+        self.kept: Documents | None = None
+        everything = range(len(self))
+        if threads and self.nnz(everything) <= _MAX_NNZ_IN_MEMORY:
+            parts = threads.map(self.matrix, divide(self.offsets, everything, threads.count))
+            self.kept = in_order(sparse.vstack(parts, format="csr"))
 
     def matrix(self, documents: range) -> sparse.csr_array:
+        if self.kept:
+            return self.kept.matrix(documents)
         return sparse.csr_array(self._corpus.stored.rows(documents.start, documents.stop))
 
-    def loader(self, documents: range, *, portable: bool) -> Loader:
-        return partial(_read_shard, self._corpus, documents, self.placement(documents))
+    def _reader(self, documents: range, portable: bool) -> Reader:
+        if self.kept and not portable:
+            return self.kept._reader(documents, portable)
+        return partial(_read, self._corpus, self.offsets[documents.start : documents.stop + 1])
 
     def _term_counts(self) -> Doubles:
         return self._corpus.term_counts.astype(np.float64)
-
-
-def from_corpus(corpus: Corpus, workers: Workers) -> Documents:
-    stored = StoredDocuments(corpus)
-    everything = range(len(stored))
-    if not workers.shares_memory or stored.nnz(everything) > _MAX_NNZ_IN_MEMORY:
-        return stored
-    parts = workers.central.map(stored.matrix, divide(stored.offsets, everything, workers.count))
-    counts = sparse.vstack(parts, format="csr")
-    return MatrixDocuments(counts, np.arange(len(stored)), stored.split, stored.order)
 
 
 def from_matrix(matrix: Any, *, hold_out: bool) -> Documents:
@@ -216,9 +225,11 @@ def as_csr(matrix: sparse.csr_array) -> Csr:
     )
 
 
-def shard_of(matrix: sparse.csr_array, placement: Placement) -> Shard:
-    return build_shard(as_csr(matrix), np.arange(matrix.shape[0]), placement, matrix.shape[1])
+def _given(csr: Csr, rows: Offsets) -> tuple[Csr, Offsets]:
+    return csr, rows
 
 
-def _read_shard(corpus: Corpus, documents: range, placement: Placement) -> Shard:
-    return shard_of(corpus.stored.rows(documents.start, documents.stop), placement)
+def _read(corpus: Corpus, offsets: Offsets) -> tuple[Csr, Offsets]:
+    counts: Any  # left as integers, which the shard's copy converts
+    counts, terms = corpus.stored.entries(int(offsets[0]), int(offsets[-1]))
+    return Csr(offsets - offsets[0], terms, counts), np.arange(len(offsets) - 1)

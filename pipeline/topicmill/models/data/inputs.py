@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 import numpy as np
 
 from topicmill.errors import TopicmillError
-from topicmill.models.data.documents import Documents, from_corpus, from_matrix
+from topicmill.models.data.documents import Documents, StoredDocuments, from_matrix
 from topicmill.models.data.terms import Terms
 from topicmill.models.data.timeline import Times
 from topicmill.runtime.workers import Workers
@@ -40,7 +40,7 @@ class Data:
     @classmethod
     def of(cls, counts: Any, workers: Workers, *, hold_out: bool = True) -> Data:
         if is_corpus(counts):
-            return cls(from_corpus(counts, workers), counts)
+            return cls(StoredDocuments(counts, workers.central), counts)
         return cls(from_matrix(counts, hold_out=hold_out), None, column_names(counts))
 
     @property

@@ -1,28 +1,37 @@
 """Which documents are near copies of others, by MinHash (Broder 1997)."""
 
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import takewhile
+from typing import NamedTuple, Self
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from topicmill.models.data.documents import Documents, as_csr
-from topicmill.models.data.shards import divide
+from topicmill.models.data.shards import Part, divide
 from topicmill.runtime.progress import log
-from topicmill.runtime.workers import Threads
+from topicmill.runtime.workers import Workers, is_abandoned
+from topicmill_kernels.models.dirichlet import FIXED_POINT
 from topicmill_kernels.models.products import least_hashes
-from topicmill_kernels.vector.arrays import Doubles, Floats, aligned
+from topicmill_kernels.models.shards import Csr
+from topicmill_kernels.vector.arrays import Floats, Offsets, aligned
 
 # Documents that share 80% of their terms agree in one band or more 98 times in 100.
 BANDS, HASHES_IN_BAND = 8, 4
 MIN_AGREEMENT = 0.6  # of all the hashes, since one band can agree by chance
 DOWNSAMPLE_FROM = 50_000_000  # non-zeros; runs of stubs are a trouble of large wikis
 MIN_COPIES, KEPT_ONE_IN = 6, 10  # of a run: in the sample, and in the corpus
-_SAMPLE_NNZ, _PART_NNZ = 8_000_000, 1_000_000  # enough to meet each large run; a task
+_SAMPLE_NNZ = 8_000_000  # enough to meet each large run
+_MAX_LENGTH_RATIO = 2.5  # a document that is so much longer than another cannot agree with it
+_WORK = 10  # reading a non-zero costs as much as its E-step over so many topics
 _MAX_SHARE = 0.5  # more means few terms: documents all have the same, and differ in their counts
 
 
 def is_near_duplicate(counts: sparse.csr_array, rng: np.random.Generator) -> NDArray[np.bool_]:
     """True for a row that is nearly the same as an earlier one."""
-    signatures = _signatures(counts, _hashes(counts.shape[1], rng))
+    signatures = _signatures(as_csr(counts), _hashes(counts.shape[1], rng))
     found = np.zeros(len(signatures), bool)
     for band in _bands(signatures):
         _, firsts, groups = np.unique(band, return_index=True, return_inverse=True)
@@ -31,55 +40,106 @@ def is_near_duplicate(counts: sparse.csr_array, rng: np.random.Generator) -> NDA
     return found & (found.mean() < _MAX_SHARE)
 
 
-def downsampled(documents: Documents, threads: Threads) -> Documents:
+def downsampled(documents: Documents, workers: Workers) -> Documents:
     """Without most training documents of each large run of near copies, such as a bot's stubs.
 
     Thousands of copies of one text would each put their words at the top of some topic.
     """
-    train, offsets = documents.split.train, documents.offsets
-    if (entries := documents.nnz(train)) < DOWNSAMPLE_FROM:
+    train = documents.split.train
+    if (nnz := documents.nnz(train)) < DOWNSAMPLE_FROM:
         return documents
-    hashes = _hashes(documents.n_terms, np.random.default_rng(0))
-    sample = documents.matrix(documents.sample(_SAMPLE_NNZ))
-    seen, runs = _signatures(sample, hashes), []
-    for band in _bands(seen):
-        keys, firsts, groups = np.unique(band, return_index=True, return_inverse=True)
-        sizes = np.bincount(groups, _agree(seen, seen[firsts[groups]]))
-        runs.append((keys[sizes >= MIN_COPIES], seen[firsts[sizes >= MIN_COPIES]]))
+    workers = workers.for_job(nnz * _WORK, documents.n_terms)
+    part = partial(documents.part, portable=not workers.shares_memory)
+    [runs] = workers.map(_Runs.among, [part(documents.sample(_SAMPLE_NNZ))])
+    if runs is None:
+        return documents
+    tasks = [
+        list(map(part, documents.pieces(own)))
+        for own in divide(documents.offsets, train, workers.count)
+    ]
+    found, skipped = (
+        workers.reduce(runs.spare_copies, tasks, _joined),
+        np.zeros(len(documents), bool),
+    )
+    skipped[found.positions] = True
+    log.info("training without %s near copies of other documents", f"{skipped.sum():,}")
+    return documents.without(skipped, found.tokens / FIXED_POINT)
 
-    def in_a_run(signatures: Floats) -> NDArray[np.bool_]:
+
+class _Copies(NamedTuple):
+    """Their tokens are by term, and in fixed point, to add up the same in any order."""
+
+    positions: Offsets
+    tokens: Offsets
+
+
+def _joined(*parts: _Copies) -> _Copies:
+    return _Copies(
+        np.concatenate([p.positions for p in parts]), np.sum([p.tokens for p in parts], 0)
+    )
+
+
+@dataclass(frozen=True)
+class _Runs:
+    """For each band, the sorted keys of the large runs, and the signature of one copy in each."""
+
+    bands: list[tuple[NDArray[np.uint64], Floats]]
+    max_length: float
+
+    @classmethod
+    def among(cls, sample: Part) -> Self | None:
+        [shard] = sample.shards(renumbered=False)
+        seen, lengths = (
+            _signatures(shard.csr, _fixed_hashes(sample.n_terms)),
+            np.diff(shard.csr.indptr),
+        )
+        bands, longest = [], 0
+        for band in _bands(seen):
+            keys, firsts, groups = np.unique(band, return_index=True, return_inverse=True)
+            is_large = np.bincount(groups, _agree(seen, seen[firsts[groups]])) >= MIN_COPIES
+            bands.append((keys[is_large], seen[firsts[is_large]]))
+            longest = lengths[firsts[is_large]].max(initial=longest)
+        runs = cls(bands, _MAX_LENGTH_RATIO * longest)
+        return runs if 0 < runs._include(seen)[lengths > 0].sum() < _MAX_SHARE * len(seen) else None
+
+    def spare_copies(self, parts: list[Part]) -> _Copies:
+        n_terms = parts[0].n_terms
+        hashes, found = (
+            _fixed_hashes(n_terms),
+            _Copies(np.zeros(0, np.int64), np.zeros(n_terms, np.int64)),
+        )
+        for part in takewhile(lambda _: not is_abandoned(), parts):
+            source, rows = (read := cache(part.read))()
+            is_spare = (part.start + np.arange(len(rows))) % KEPT_ONE_IN > 0
+            is_spare &= source.indptr[rows + 1] - source.indptr[rows] <= self.max_length
+            suspects = replace(part, read=read, slices=is_spare - np.int16(1))
+            for shard in suspects.shards(renumbered=False):
+                is_copy = self._include(_signatures(shard.csr, hashes))
+                own = is_copy.repeat(np.diff(shard.csr.indptr))
+                units = np.floor(shard.csr.counts[own] * FIXED_POINT)
+                tokens = np.bincount(shard.csr.terms[own], units, n_terms).astype(np.int64)
+                found = _joined(found, _Copies(shard.documents[is_copy], tokens))
+        return found
+
+    def _include(self, signatures: Floats) -> NDArray[np.bool_]:
         found = np.zeros(len(signatures), bool)
-        for band, (keys, examples) in zip(_bands(signatures), runs, strict=True):
+        for band, (keys, examples) in zip(_bands(signatures), self.bands, strict=True):
             rows = np.flatnonzero(np.isin(band, keys))
             found[rows] |= _agree(signatures[rows], examples[keys.searchsorted(band[rows])])
         return found
 
-    if not 0 < in_a_run(seen)[np.diff(sample.indptr) > 0].sum() < _MAX_SHARE * len(seen):
-        return documents
-    skipped = np.zeros(len(documents), bool)
 
-    def sample_down(parts: list[range]) -> Doubles:
-        tokens = np.zeros(documents.n_terms)
-        for part in parts:
-            counts, is_spare = documents.matrix(part), np.array(part) % KEPT_ONE_IN > 0
-            skipped[part.start : part.stop] = own = in_a_run(_signatures(counts, hashes)) & is_spare
-            tokens += counts[own].sum(axis=0, dtype=np.float64)
-        return tokens
-
-    parts = divide(offsets, train, 1 + entries // _PART_NNZ)
-    batches = (parts[i : i + 16] for i in range(0, len(parts), 16))
-    tokens = np.sum(threads.map(sample_down, batches), axis=0)
-    log.info("training without %s near copies of other documents", f"{skipped.sum():,}")
-    return documents.without(skipped, tokens)
+def _fixed_hashes(n_terms: int) -> Floats:
+    return _hashes(n_terms, np.random.default_rng(0))
 
 
 def _hashes(n_terms: int, rng: np.random.Generator) -> Floats:
     return rng.random(dtype=np.float32, out=aligned(n_terms, BANDS * HASHES_IN_BAND))
 
 
-def _signatures(counts: sparse.csr_array, hashes: Floats) -> Floats:
-    least = np.ones((counts.shape[0], hashes.shape[1]), np.float32)
-    least_hashes(as_csr(counts), hashes, least)
+def _signatures(counts: Csr, hashes: Floats) -> Floats:
+    least = np.ones((len(counts.indptr) - 1, hashes.shape[1]), np.float32)
+    least_hashes(counts, hashes, least)
     return least
 
 

@@ -1,8 +1,8 @@
-"""Shards: runs of documents, with their terms renumbered to the model rows that they need."""
+"""Parts, which a task reads, and shards: a part's documents of one slice, ready for kernels."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,59 +10,47 @@ from numpy.typing import NDArray
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, gather_documents, renumber
 from topicmill_kernels.vector.arrays import Ints, Offsets
 
-
-@dataclass(frozen=True)
-class Needs:
-    """The model rows that a shard uses, its tokens in each, rounded up, and its positions."""
-
-    rows: Ints
-    tokens: Offsets
-    documents: range
-
-
-@dataclass(frozen=True)
-class Placement:
-    """A run of documents from position `start`: their time slices, and those to leave empty."""
-
-    start: int
-    slices: Ints
-    skipped: NDArray[np.bool_]
-
-    @classmethod
-    def plain(cls, n_documents: int) -> Self:
-        return cls(0, np.zeros(n_documents, np.int32), np.zeros(n_documents, bool))
-
-    def __getitem__(self, part: range) -> "Placement":
-        rows = slice(part.start, part.stop)
-        return Placement(self.start + part.start, self.slices[rows], self.skipped[rows])
+# Gives a matrix, and the row of it that each of a part's documents has.
+Reader = Callable[[], tuple[Csr, Offsets]]
 
 
 @dataclass(frozen=True)
 class Shard:
-    """`prior_rows` says which of the prior's means each document has."""
+    """Term i of `csr` is the model's row `rows[i]`. `documents` are positions, in order."""
 
     csr: Csr
-    needs: Needs
-    prior_rows: Ints
+    rows: Ints
+    documents: Offsets
+    time_slice: int
 
     def __len__(self) -> int:
-        return len(self.prior_rows)
+        return len(self.documents)
 
 
-def build_shard(source: Csr, documents: Offsets, placement: Placement, n_terms: int) -> Shard:
-    """Take `documents` from `source`. The model's table has `n_terms` rows for each slice."""
-    indptr = np.zeros(len(documents) + 1, np.int64)
-    lengths = source.indptr[documents + 1] - source.indptr[documents]
-    np.cumsum(np.where(placement.skipped, 0, lengths), out=indptr[1:])
-    table_offsets = placement.slices * np.int32(n_terms)
-    csr = Csr(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32))
-    tokens = np.zeros(int(table_offsets.max(initial=0)) + n_terms, np.int64)
-    gather_documents(source, documents, table_offsets, csr, tokens)
-    most = min(len(tokens), len(csr.terms)) + 1
-    rows, row_tokens = np.empty(most, np.int32), np.empty(most, np.int64)
-    n_rows = renumber(csr.terms, tokens, rows, row_tokens)
-    positions = range(placement.start, placement.start + len(documents))
-    return Shard(csr, Needs(rows[:n_rows], row_tokens[:n_rows], positions), placement.slices)
+@dataclass(frozen=True)
+class Part:
+    """A run of documents from position `start`, with each one's slice, or -1 to leave it out."""
+
+    read: Reader
+    start: int
+    slices: NDArray[np.int16]
+    n_terms: int
+
+    def shards(self, *, renumbered: bool = True) -> Iterator[Shard]:
+        """Unless they are `renumbered` to the rows that they need, each has all of the model's."""
+        (source, source_rows), order = self.read(), np.argsort(self.slices, kind="stable")
+        firsts = np.flatnonzero(np.diff(self.slices[order], prepend=-1))
+        for own in np.split(order, firsts)[1:]:
+            taken, indptr = source_rows[own], np.zeros(len(own) + 1, np.int64)
+            np.cumsum(source.indptr[taken + 1] - source.indptr[taken], out=indptr[1:])
+            csr = Csr(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32))
+            gather_documents(source, taken, csr, is_used := np.zeros(self.n_terms, np.int32))
+            if renumbered:
+                rows = np.empty(min(self.n_terms, len(csr.terms)) + 1, np.int32)
+                rows = rows[: renumber(csr.terms, is_used, rows)]
+            else:
+                rows = np.arange(self.n_terms, dtype=np.int32)
+            yield Shard(csr, rows, self.start + own, int(self.slices[own[0]]))
 
 
 def no_sstats() -> SufficientStatistics:

@@ -28,6 +28,7 @@ class DTM(TopicModel):
     The other arguments are LDA's.
 
     `components_` is slices by K by terms, and `prevalence_` slices by K; their rows sum to 1.
+    `components_` is built when it is first read, and is far larger than the model.
     `slice_starts_` has each slice's first time, and `chain_variance_` a variance for each topic.
     """
 
@@ -58,7 +59,7 @@ class DTM(TopicModel):
 
     def top_words(self, n: int = 10, time: Any = None) -> list[list[str]]:
         """Each topic's likeliest terms at a `time`, or over all time."""
-        rows = None if time is None else self.components_[trajectories.slice_at(self._dtm, time)]
+        rows = None if time is None else self._dtm.at(trajectories.slice_at(self._dtm, time))
         return [[word for word, _ in topic] for topic in top_words(self.trained_, n, rows)]
 
     def word_path(self, word: str | int, topic: int | None = None) -> pd.DataFrame:

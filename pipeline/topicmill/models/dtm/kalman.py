@@ -1,18 +1,19 @@
 """The DTM's M-step: Kalman smoothing of the topics' words, and of the mean shares."""
 
 from dataclasses import dataclass
-from itertools import product
+from typing import Any, Self
 
 import numpy as np
 
-from topicmill.models.counts import pad
+from topicmill.models.counts import Counts, pad
+from topicmill.models.dtm.chains import Chains
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.chains import Slices, Walk, WordChains, smooth, step_paths
-from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats, aligned
+from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats, aligned, padded
 
 MIN_VARIANCE, MAX_VARIANCE = 1e-6, 4.0  # from a path that is flat to one that is barely smoothed
 NEWTON_STEPS = 2  # each pass starts from the last, so two suffice
-_TERMS_IN_TASK = 4096  # fixed, so that sums do not depend on the number of threads
+_CHAINS_IN_TASK = 32_768  # fixed, so that sums do not depend on the number of threads
 _FLAT = 1e-6  # the precision of a prior that says nothing
 
 
@@ -29,11 +30,11 @@ class Steps:
 
     squares: Doubles
     surprises: Doubles
-    count: int
+    count: Any
 
     def em_variance(self, now: Doubles) -> Doubles:
         """EM's update, which raises the bound but is slowed by every chain that has no data."""
-        new = (self.squares + now * (self.count - self.surprises)) / self.count
+        new = (self.squares + now * (self.count - self.surprises)) / np.maximum(self.count, 1)
         return new.clip(MIN_VARIANCE, MAX_VARIANCE)
 
     def evidence_variance(self, certainty: float = 1.0) -> Doubles:
@@ -42,34 +43,91 @@ class Steps:
         return new.clip(MIN_VARIANCE, MAX_VARIANCE)
 
 
-def step_words(
-    paths: WordChains, slices: Slices, gaps: Doubles, variances: Doubles, threads: Threads
-) -> Steps:
-    """Take Newton steps on every chain, as tasks of sixteen topics and a run of terms each.
+@dataclass(frozen=True)
+class Smoother:
+    """Every topic's words through time: the `chains`, and the terms that have none.
 
-    Then renormalise each slice's topics. The arrays of `slices` are padded; variances: (K,).
+    Those keep their proportions, and together have `flat_weights` * `scales` of each slice.
+    scales, log_sums: (slices, K). The chains' padding has the topic K.
     """
-    (n_slices, n_terms, width), n_topics = paths.means.shape, len(variances)
-    widened = np.pad(variances, (0, width - n_topics), "edge")
-    runs = [(w, min(w + _TERMS_IN_TASK, n_terms)) for w in range(0, n_terms, _TERMS_IN_TASK)]
 
-    def step(part: tuple[int, tuple[int, int]]) -> Floats:
-        k, terms = part
-        topics, sums = slice(k, k + WIDTH), aligned(3, n_slices, WIDTH)
-        own = Slices(*(pad(array[:, topics]) for array in slices))
-        step_paths(paths, own, walk_of(gaps, widened[topics]), k, terms, NEWTON_STEPS, sums)
-        return sums
+    chains: WordChains
+    flat_weights: Doubles
+    scales: Doubles
+    log_sums: Doubles
+    gaps: Doubles
 
-    def renormalise(t: int) -> None:
-        paths.probabilities[t] *= (1 / sums[t]).astype(np.float32)
-        slices.log_sums[t] += np.log(sums[t])
+    @classmethod
+    def static(
+        cls, counts: Counts, eta: float, chains: Chains, weights: Floats | Doubles, gaps: Doubles
+    ) -> Self:
+        """With the topics of `counts` in every slice. `weights` are by term."""
+        (terms, topics), n_topics, shape = (
+            chains.cells,
+            counts.n_topics,
+            (len(gaps) + 1, padded(len(chains))),
+        )
+        spare = 0, shape[1] - len(chains)
+        totals, own = (
+            counts.totals[:n_topics] + eta * len(counts.table),
+            counts.values[terms, topics] + np.float64(eta),
+        )
+        paths = WordChains(
+            aligned(*shape),
+            aligned(*shape),
+            aligned(*shape),
+            np.pad(topics, spare, constant_values=n_topics),
+            np.pad(weights[terms], spare, constant_values=1).astype(np.float32),
+        )
+        paths.probabilities[:] = np.pad(own / totals[topics], spare, constant_values=1)
+        paths.means[:] = np.log(paths.probabilities[0])
+        has_flat = np.bincount(topics, minlength=n_topics) < len(counts.table)
+        flat_weights = np.maximum(totals - np.bincount(topics, own, n_topics), eta) * has_flat
+        scales = np.tile(1 / totals, (shape[0], 1))
+        return cls(paths, flat_weights, scales, np.zeros_like(scales), gaps)
 
-    results = threads.map(step, product(range(0, width, WIDTH), runs))
-    by_topics = np.reshape(results, (-1, len(runs), 3, n_slices, WIDTH)).sum(1, dtype=np.float64)
-    sums, squares, surprises = np.concatenate(by_topics, axis=-1)
-    threads.map(renormalise, range(n_slices))
-    squares = squares[1:, :n_topics] / gaps[:, None]
-    return Steps(squares.sum(axis=0), surprises[:, :n_topics].sum(axis=0), len(gaps) * n_terms)
+    def by_topic(self, values: Floats | None = None) -> Doubles:
+        """The sum of a number for each chain, or else the number of chains."""
+        n_topics = len(self.flat_weights)
+        return np.bincount(self.chains.topics, values, n_topics + 1)[:n_topics].astype(np.float64)
+
+    def step(
+        self,
+        tokens: Doubles,
+        smoothing: Doubles,
+        flat_tokens: Doubles,
+        variances: Doubles,
+        threads: Threads,
+    ) -> Steps:
+        """Take Newton steps on every chain, as tasks of a run of terms each, and renormalise.
+
+        tokens: (slices, K), with `smoothing`, (slices, 1), for each term. Of them, the terms with
+        no chain have `flat_tokens`, (K,).
+        """
+        chains, (n_slices, n_topics) = self.chains, tokens.shape
+        by_topic = np.ones((len(Slices._fields), n_slices, n_topics + 1), np.float32)
+        by_topic[:3, :, :-1] = np.broadcast_arrays(tokens, smoothing, self.log_sums)
+        by_topic[3, 1:, :-1] = 1 / np.outer(self.gaps, variances)
+
+        def step_run(first: int) -> Doubles:
+            run = first, min(first + _CHAINS_IN_TASK, len(chains.topics))
+            sums = np.zeros((3, n_slices, n_topics + 1))
+            step_paths(chains, Slices(*by_topic), run, NEWTON_STEPS, sums)
+            return sums[..., :-1]
+
+        def renormalise(t: int) -> None:
+            chains.probabilities[t] *= np.append(1 / sums[t], 1).astype(np.float32)[chains.topics]
+
+        results = threads.map(step_run, range(0, len(chains.topics), _CHAINS_IN_TASK))
+        sums, squares, surprises = sum(results, np.zeros((3, *tokens.shape)))
+        expected = (tokens * self.scales).sum(axis=0) * self.flat_weights
+        self.scales[:] *= np.divide(flat_tokens, expected, np.ones(n_topics), where=expected > 0)
+        sums += self.scales * self.flat_weights
+        threads.map(renormalise, range(n_slices))
+        self.scales[:] /= sums
+        self.log_sums[:] += np.log(sums)
+        squares = (squares[1:] / self.gaps[:, None]).sum(axis=0)
+        return Steps(squares, surprises.sum(axis=0), len(self.gaps) * self.by_topic())
 
 
 def smooth_means(

@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicmill.models.contract import Mixture
-from topicmill.models.counts import Counts, State, pad, select_rows
+from topicmill.models.counts import Counts, State, pad
 from topicmill.models.ctm.logistic_normal import Gaussian, GaussianParameters
 from topicmill.models.ctm.model import Ctm
+from topicmill.models.data.shards import Shard
 from topicmill.models.data.timeline import Timeline
+from topicmill.models.dtm.chains import Chains
 from topicmill_kernels.models.logistic_normal import Prior
-from topicmill_kernels.models.shards import Topics
-from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, Offsets
+from topicmill_kernels.models.shards import SufficientStatistics, Topics
+from topicmill_kernels.models.slices import add_by_chain, fill_slice
+from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets, aligned, padded
 
 _TIME_KINDS = "date", "number", "order"  # stored by position
 
@@ -38,14 +41,16 @@ class SliceCounts:
 
 @dataclass(frozen=True)
 class Dtm(Mixture):
-    """chances: (T, terms, padded K), the expected p(term | topic) in each slice.
+    """The expected p(term | topic) in slice t is probabilities[t, chain], where there is a chain.
 
-    deviations: (T, terms, K), the posterior standard deviation of its logarithm.
-    counts: over all slices, for documents that have no time.
+    Elsewhere it is (counts + eta) * scales[t, topic]. The counts are over all slices, and also
+    serve documents that have no time. deviations: of each probability's logarithm.
     """
 
+    chains: Chains
     probabilities: Floats
     deviations: NDArray[np.float16]
+    scales: Doubles
     prior: Gaussian
     drift: Drift
     slice_counts: SliceCounts
@@ -53,11 +58,15 @@ class Dtm(Mixture):
 
     @classmethod
     def from_arrays(cls, arrays: State) -> Self:
+        if "chances" in arrays:
+            arrays = _from_version_1(arrays)
         return cls(
             Counts.of(arrays["counts"]),
             float(arrays["eta"]),
-            pad(arrays["chances"]),
-            arrays["deviations"],
+            Chains(arrays["chain_starts"], arrays["chain_topics"]),
+            arrays["chain_probabilities"],
+            arrays["chain_deviations"],
+            arrays["scales"],
             Gaussian(arrays["means"], arrays["covariance"]),
             Drift(arrays["chain_variances"], arrays["mean_variance"]),
             SliceCounts(arrays["documents"], arrays["topic_tokens"], arrays["term_tokens"]),
@@ -71,8 +80,11 @@ class Dtm(Mixture):
             "time_kind": np.array(_TIME_KINDS.index(self.timeline.kind)),
             "starts": self.timeline.starts,
             "centres": self.timeline.centres,
-            "chances": self.probabilities[:, :, : self.n_topics],
-            "deviations": self.deviations,
+            "chain_starts": self.chains.starts,
+            "chain_topics": self.chains.topics,
+            "chain_probabilities": self.probabilities,
+            "chain_deviations": self.deviations,
+            "scales": self.scales,
             "means": self.prior.means,
             "covariance": self.prior.covariance,
             "chain_variances": self.drift.words,
@@ -82,11 +94,43 @@ class Dtm(Mixture):
         }
 
     @property
-    def components(self) -> Floats:
-        """(T, K, terms), as a view."""
-        return self.probabilities[:, :, : self.n_topics].transpose(0, 2, 1)
+    def sstats_shape(self) -> tuple[int, int]:
+        """For each slice, its chains' counts and then its terms'."""
+        return len(self.timeline), padded(len(self.chains) + len(self.counts.table))
 
     @property
+    def size(self) -> int:
+        return super().size + self.probabilities.size
+
+    @property
+    def components(self) -> Floats:
+        """(T, K, terms), which is far larger than the model."""
+        tables = np.empty((len(self.timeline), *self.counts.values.shape), np.float32)
+        for t, table in enumerate(tables):
+            table[:] = self.at(t).T
+        return tables.transpose(0, 2, 1)
+
+    def at(self, t: int) -> Floats:
+        """The topics in one slice: (K, terms)."""
+        table = self.weights
+        table *= self.scales[t].astype(np.float32)[:, None]
+        table.T[self.chains.cells] = self.probabilities[t, : len(self.chains)]
+        return table
+
+    def of_term(self, term: int) -> tuple[Doubles, Doubles]:
+        """Its probability in each slice and topic, and the deviation of the logarithm: (T, K).
+
+        Without a chain, the path is as unsure as the walk itself, from the middle slice outwards.
+        """
+        own, counts = self.chains.of_term(term), self.counts.values[term] + self.eta
+        elapsed = np.cumsum([0, *self.timeline.gaps])
+        walked = np.outer(np.abs(elapsed - elapsed[len(elapsed) // 2]), self.drift.words)
+        probabilities, deviations = counts * self.scales, np.sqrt(1 / (1 + counts) + walked)
+        probabilities[:, self.chains.topics[own]] = self.probabilities[:, own]
+        deviations[:, self.chains.topics[own]] = self.deviations[:, own]
+        return probabilities, deviations
+
+    @cached_property
     def prevalence(self) -> Doubles:
         """Each topic's share of each slice's tokens: (T, K). Empty slices are interpolated."""
         tokens, centres = self.slice_counts.topic_tokens, self.timeline.centres
@@ -101,10 +145,46 @@ class Dtm(Mixture):
         return Ctm(self.counts, self.eta, Gaussian(mean[None], self.prior.covariance))
 
     @cached_property
-    def _kernel_prior(self) -> Prior:
+    def _kernel_priors(self) -> list[Prior]:
         return self.prior.for_kernels()
 
-    def select(self, rows: Ints, *, shared: bool) -> GaussianParameters:
-        table = self.probabilities.reshape(self.n_rows, -1)
-        topics = Topics(table, rows, np.float32(0), np.sign(self._kernel_prior.diagonal))
-        return GaussianParameters(select_rows(topics, shared=shared), self._kernel_prior)
+    def select(self, shard: Shard) -> "SliceParameters":
+        t, table = shard.time_slice, aligned(len(shard.rows), padded(self.n_topics))
+        static = Topics(self.counts.table, shard.rows, np.float32(self.eta), pad(self.scales[t]))
+        fill_slice(
+            static, self.chains.index, np.require(self.probabilities[t], None, ("C", "W")), table
+        )
+        prior, rows = self._kernel_priors[t], np.arange(len(table), dtype=np.int32)
+        topics = Topics(table, rows, np.float32(0), np.sign(prior.diagonal))
+        return SliceParameters(topics, prior, len(self.timeline), chains=self.chains)
+
+
+@dataclass(frozen=True)
+class SliceParameters(GaussianParameters):
+    """`finest` is the largest of the statistics' units, in which topics' tokens are counted."""
+
+    chains: Chains = field(kw_only=True)
+    finest: float = 1.0
+
+    def e_step(self, shard: Shard, sstats: SufficientStatistics) -> Offsets:
+        """Gives each slice's tokens by topic, and then the Gaussian's statistics."""
+        counts = aligned(*self.topics.table.shape, dtype=np.int32)
+        moments = super().e_step(shard, sstats._replace(counts=counts))
+        tokens, t = np.zeros((self.n_slices, counts.shape[1]), np.int64), shard.time_slice
+        worth = (self.finest / sstats.units).astype(np.int64)
+        add_by_chain(counts, shard.rows, self.chains.index, worth, sstats.counts[t], tokens[t])
+        return np.concatenate([tokens.ravel(), moments])
+
+
+def _from_version_1(arrays: State) -> State:
+    """That had a chain for every term and topic."""
+    n_slices, n_terms, n_topics = arrays["chances"].shape
+    chains = Chains.everywhere(n_terms, n_topics)
+    return {
+        **arrays,
+        "chain_starts": chains.starts,
+        "chain_topics": chains.topics,
+        "chain_probabilities": arrays["chances"].reshape(n_slices, -1),
+        "chain_deviations": arrays["deviations"].reshape(n_slices, -1),
+        "scales": np.zeros((n_slices, n_topics)),
+    }

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from topicmill.errors import TopicmillError
+from topicmill.models.counts import top_terms
 from topicmill.models.data.timeline import Times
 from topicmill.models.dtm.model import Dtm
 from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets
 
 _Z_95 = 1.96
+_MAX_DEVIATION = 20.0  # keeps exp in range, and the band still says nothing
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,11 @@ class WordPath:
 def word_path(model: Dtm, term: int, topic: int | None = None) -> WordPath:
     """A term's path in one topic, or in the corpus's own mix of topics in each slice."""
     weights = model.prevalence if topic is None else np.eye(model.n_topics)[topic]
-    parts = weights * model.probabilities[:, term, : model.n_topics].astype(np.float64)
+    probabilities, deviations = model.of_term(term)
+    parts = weights * probabilities
     probability = parts.sum(axis=1)
     # The log-normal with the mean and variance of the sum over topics.
-    variance = (parts**2 * np.expm1(model.deviations[:, term].astype(np.float64) ** 2)).sum(axis=1)
+    variance = (parts**2 * np.expm1(np.minimum(deviations, _MAX_DEVIATION) ** 2)).sum(axis=1)
     deviation = np.sqrt(np.log1p(variance / probability**2))
     median, reach = probability * np.exp(-(deviation**2) / 2), np.exp(_Z_95 * deviation)
     high = np.minimum(median * reach, 1)
@@ -39,10 +42,27 @@ def trends(model: Dtm, topic: int, n: int) -> tuple[Offsets, Offsets]:
     """The terms whose probability rises most, and falls most, along a line through the slices."""
     weights, centres = model.slice_counts.topic_tokens[:, topic] + 1e-9, model.timeline.centres
     offsets = centres - np.average(centres, weights=weights) if len(centres) > 1 else 0
-    slopes = (weights * offsets) @ model.probabilities[:, :, topic]
+    chains, terms = model.chains.of_topic(topic)
+    slopes = (weights * offsets) @ model.probabilities[:, chains]
     order = np.argsort(-slopes, kind="stable")
     rising, falling = order[:n], order[::-1][:n]
-    return rising[slopes[rising] > 0], falling[slopes[falling] < 0]
+    return terms[rising[slopes[rising] > 0]], terms[falling[slopes[falling] < 0]]
+
+
+def top_terms_by_slice(model: Dtm, topic: int, n: int) -> tuple[Offsets, Doubles]:
+    """A topic's `n` likeliest terms in each slice, and their probabilities: (T, n)."""
+    (chains, terms), weights = (
+        model.chains.of_topic(topic),
+        model.counts.values[:, topic] + model.eta,
+    )
+    weights[terms] = 0
+    flat = top_terms(weights[None], n)[0][: len(weights) - len(terms)]
+    terms = np.concatenate([terms, flat])
+    found = np.hstack(
+        [model.probabilities[:, chains], np.outer(model.scales[:, topic], weights[flat])]
+    )
+    order = top_terms(found, n)
+    return terms[order], np.take_along_axis(found, order, axis=1)
 
 
 def slice_at(model: Dtm, time: object) -> int:

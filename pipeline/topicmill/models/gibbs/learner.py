@@ -1,7 +1,7 @@
 """Training LDA by collapsed Gibbs sampling: a burn-in that learns the priors, then an average."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,12 @@ from topicmill.models.lda.learner import MAX_ALPHA, MIN_ALPHA
 from topicmill.models.lda.model import Lda
 from topicmill.models.training.learner import Learner, Setup
 from topicmill.models.training.memory import require_memory
-from topicmill.models.training.schedule import Step, StoppingRule, blocks_of, fixed_batches
+from topicmill.models.training.schedule import Step, StoppingRule, fixed_batches
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.dirichlet import FIXED_POINT
 from topicmill_kernels.models.gibbs import UNASSIGNED, Sampler, add_moves, resample
 from topicmill_kernels.models.shards import Block, SufficientStatistics
-from topicmill_kernels.vector.arrays import Ints, Offsets, aligned, padded
+from topicmill_kernels.vector.arrays import Offsets, aligned, padded
 
 STEPS_PER_PASS = 12  # a corpus of no more documents is sampled exactly, one at a time
 BURN_IN, MIN_SAMPLES = 10, 40  # sweeps; few are dropped, since the start is a trained LDA
@@ -34,11 +34,14 @@ class GibbsParameters:
     topics: Sampler
     stream: int
 
+    def select(self, shard: Shard) -> Self:
+        return replace(self, topics=self.topics._replace(rows=shard.rows))
+
     def e_step(
         self, shard: Shard, sstats: SufficientStatistics, *own: NDArray[np.int16]
     ) -> Offsets:
         tables = np.zeros(len(self.topics.alpha), np.int64)
-        stream = self.stream + shard.needs.documents.start
+        stream = self.stream + int(shard.documents[0])
         resample(shard.csr, self.topics, stream, own[0], sstats.counts, tables)
         return tables
 
@@ -50,7 +53,7 @@ class GibbsLearner(Learner):
         documents, start, _, _ = setup
         train, n_terms, n_topics = documents.split.train, documents.n_terms, start.n_topics
         self._lengths = np.concatenate(
-            [_lengths(documents, part) for part in blocks_of(documents, train)]
+            [_lengths(documents, part) for part in documents.pieces(train)]
         )
         self._offsets = np.concatenate([[0], self._lengths.cumsum()])
         tokens_as_tables = self._offsets[-1] / (2 * n_terms * padded(n_topics))
@@ -83,26 +86,24 @@ class GibbsLearner(Learner):
         )
         return (self.assignments[first:last],)
 
-    def select(self, rows: Ints, step: Step, *, shared: bool) -> Any:
+    def selector(self, step: Step) -> Any:
         is_first = step.passes <= 1
         table, totals = (
             (self._first, self._first_totals) if is_first else (self._table, self._totals)
         )
-        if not shared:
-            table, rows = table[rows], np.arange(len(rows), dtype=np.int32)
         totals = (totals + len(self._table) * self._eta).astype(np.float32)
-        sampler = Sampler(table, rows, np.float32(self._eta), totals, pad(self._alpha))
-        return GibbsParameters(sampler, self._salt + step.index * self._train.stop)
+        sampler = Sampler(
+            table, np.zeros(0, np.int32), np.float32(self._eta), totals, pad(self._alpha)
+        )
+        return GibbsParameters(sampler, self._salt + step.index * self._train.stop).select
 
-    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+    def m_step(self, block: Block, statistics: Offsets, step: Step, threads: Threads) -> None:
         changes = aligned(threads.count, len(self._totals), dtype=np.int32)
         threads.map(
             lambda i: add_moves(block, self._table, changes[i], i, len(changes)),
             range(len(changes)),
         )
         self._totals += changes.sum(axis=0)
-
-    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
         self._tables += statistics
         if step.documents.stop < self._train.stop:
             return

@@ -18,6 +18,7 @@ from topicmill.models.training.schedule import History, Step, StoppingRule
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.dirichlet import FIXED_POINT
+from topicmill_kernels.models.shards import Block
 from topicmill_kernels.vector.arrays import Doubles, Offsets
 
 STICK_CONCENTRATION = 1.0  # gamma in Teh et al. (2006); weak, so that the data decides
@@ -53,8 +54,8 @@ class HdpLearner(LdaLearner):
         target[live] = breaks * np.cumprod([1, *(1 - breaks[:-1])])
         return target * statistics[live].sum() / statistics[-1]
 
-    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
-        super().m_step(statistics, step, threads)
+    def m_step(self, block: Block, statistics: Offsets, step: Step, threads: Threads) -> None:
+        super().m_step(block, statistics, step, threads)
         if not step.check:
             return
         model, before = self.model, np.count_nonzero(self.model.alpha)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicmill.models.contract import Mixture
-from topicmill.models.data.documents import Documents, in_order, shard_of
-from topicmill.models.data.shards import Placement, Shard, divide
+from topicmill.models.data.documents import Documents, in_order
+from topicmill.models.data.shards import Shard, divide
 from topicmill.models.data.timeline import Times
 from topicmill.models.inference.transform import as_shares, by_time
 from topicmill.runtime.workers import Threads
@@ -27,15 +27,20 @@ class Completion:
     """Pairs of shards: the tokens that a model is shown, and those that it must predict."""
 
     pairs: list[tuple[Shard, Shard]]
-    n_terms: int
+    shape: tuple[int, int]
 
     @classmethod
-    def of(cls, seen: Any, hidden: Any, placement: Placement, n_parts: int) -> Self:
-        def shard(matrix: sparse.csr_array, part: range) -> Shard:
-            return shard_of(matrix[part.start : part.stop], placement[part])
-
-        parts = divide(seen.indptr, range(seen.shape[0]), n_parts)
-        return cls([(shard(seen, part), shard(hidden, part)) for part in parts], seen.shape[1])
+    def of(cls, seen: Documents, hidden: Any, n_parts: int) -> Self:
+        """`hidden` is a matrix, with a row for each of `seen`'s positions."""
+        everything = range(len(seen))
+        both = seen, seen.like(hidden, everything)
+        both[1].skipped = seen.skipped
+        pairs = [
+            pair
+            for run in divide(seen.offsets, everything, n_parts)
+            for pair in zip(*(half.part(run).shards() for half in both), strict=True)
+        ]
+        return cls(pairs, hidden.shape)
 
     @classmethod
     def for_training(cls, documents: Documents, threads: Threads) -> Self:
@@ -47,12 +52,15 @@ class Completion:
         seen, hidden = deal_tokens(documents.matrix(part), documents.frequencies > 0)
         if not hidden.nnz:
             seen = hidden = documents.matrix(part)
-        placement = Placement(0, documents.slices, documents.undated)[part]
-        return cls.of(seen, hidden, placement, threads.count)
+        return cls.of(documents.like(seen, part), hidden, threads.count)
+
+    @property
+    def tokens(self) -> Doubles:
+        """The counts that are hidden."""
+        return np.concatenate([np.zeros(0), *(hidden.csr.counts for _, hidden in self.pairs)])
 
     def perplexity(self, model: Mixture, threads: Threads) -> float:
-        counts = np.concatenate([hidden.csr.counts for _, hidden in self.pairs])
-        return perplexity(self.by_document(model, threads), counts)
+        return perplexity(self.by_document(model, threads), self.tokens)
 
     def map(
         self, score: Callable[[Csr, Topics, Doubles], Any], model: Mixture, threads: Threads
@@ -61,8 +69,8 @@ class Completion:
 
         def of_pair(pair: tuple[Shard, Shard]) -> Any:
             seen, hidden = pair
-            theta = as_shares(model.select(seen.needs.rows, shared=True).infer(seen))
-            return score(hidden.csr, model.select(hidden.needs.rows, shared=True).topics, theta)
+            theta = as_shares(model.select(seen).infer(seen))
+            return score(hidden.csr, model.select(hidden).topics, theta)
 
         return threads.map(of_pair, self.pairs)
 
@@ -71,10 +79,13 @@ class Completion:
 
         def score(hidden: Csr, topics: Topics, theta: Doubles) -> Doubles:
             weights, out = (theta * (1 - _UNIFORM_SHARE)).astype(np.float32), np.empty(len(theta))
-            score_documents(hidden, topics, weights, _UNIFORM_SHARE / self.n_terms, out)
+            score_documents(hidden, topics, weights, _UNIFORM_SHARE / self.shape[1], out)
             return out
 
-        return np.concatenate(self.map(score, model, threads))
+        found = np.zeros(self.shape[0])
+        for (seen, _), own in zip(self.pairs, self.map(score, model, threads), strict=True):
+            found[seen.documents] = own
+        return found
 
 
 def log_likelihoods(
@@ -83,8 +94,7 @@ def log_likelihoods(
     """Of each row's `hidden` tokens, given the model's own inference from those `seen`."""
     found = np.zeros(seen.shape[0])
     for own, chosen in by_time(model, in_order(seen), times):
-        test = Completion.of(seen, hidden, chosen.placement(range(len(chosen))), threads.count)
-        found += test.by_document(own, threads)
+        found += Completion.of(chosen, hidden, threads.count).by_document(own, threads)
     return found
 
 

@@ -1,23 +1,22 @@
 """Topic shares of documents, under a trained model."""
 
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from topicmill.models.contract import Mixture, Parameters
+from topicmill.models.contract import Mixture
 from topicmill.models.data.documents import Documents, in_order
-from topicmill.models.data.shards import Shard, divide
+from topicmill.models.data.shards import Part, divide
 from topicmill.models.data.timeline import Times
 from topicmill.runtime.progress import Advance
-from topicmill.runtime.workers import Threads, Workers
-from topicmill_kernels.vector.arrays import Doubles, Floats
+from topicmill.runtime.workers import Threads, Workers, joined_dicts
+from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets, padded
 
 if TYPE_CHECKING:
     from topicmill.store.corpus import Corpus
 
-_SHARD_NNZ = 1_000_000  # bounds a task's memory
 _MIN_NNZ = 2_000  # a smaller task costs more than it saves
 
 
@@ -31,11 +30,9 @@ def transform(
     """Each document's topic shares, in the user's order. One with no term gets the prior's."""
     shares = np.empty((len(documents), model.n_topics))
     for own, chosen in by_time(model, documents, times):
-        for part, weights in _infer(own, chosen, workers):
-            taken = ~chosen.placement(part).skipped
-            rows = chosen.order[part.start : part.stop][taken]
-            shares[rows] = as_shares(weights[taken, : model.n_topics])
-            advance(len(rows))
+        for positions, weights in _infer(own, chosen, workers):
+            shares[chosen.order[positions]] = as_shares(weights[:, : model.n_topics])
+            advance(len(positions))
     return shares
 
 
@@ -72,25 +69,20 @@ def as_shares(weights: Floats) -> Doubles:
     return np.divide(shares, shares.sum(axis=1, keepdims=True), out=shares)
 
 
-def infer_shard(shard: Shard, parameters: Parameters) -> Floats:
-    return parameters.infer(shard)
+def infer_part(model: Mixture, part: Part) -> dict[int, tuple[Offsets, Floats]]:
+    return {s.documents[0]: (s.documents, model.select(s).infer(s)) for s in part.shards()}
 
 
 def _infer(
     model: Mixture, documents: Documents, workers: Workers
-) -> Iterator[tuple[range, Floats]]:
-    """A round of shards at a time, so that a large corpus need not fit in memory."""
-    everything, shared, width = range(len(documents)), workers.shares_memory, workers.count
+) -> Iterator[tuple[Offsets, Floats]]:
+    """Positions and weights, a round of parts at a time, which bounds the memory."""
+    everything = range(len(documents))
     nnz = documents.nnz(everything)
-    rounds = 1 + nnz // (width * _SHARD_NNZ)
-    parts = divide(documents.offsets, everything, min(rounds * width, 1 + nnz // _MIN_NNZ))
-    loaders = (documents.loader(part, portable=not shared) for part in parts)
-
-    def select(i: int) -> Parameters:
-        return model.select(needs[i].rows, shared=shared)
-
-    loaded = workers.load(list(islice(loaders, width)))
-    for start in range(0, len(parts), width):
-        needs = loaded.needs()
-        results, loaded = workers.visit(loaded, infer_shard, select, list(islice(loaders, width)))
-        yield from zip(parts[start : start + width], results, strict=True)
+    workers = workers.for_job(nnz * padded(model.n_topics), model.size)
+    width, portable = workers.count, not workers.shares_memory
+    rounds = -(-len(documents.pieces(everything)) // width)
+    runs = divide(documents.offsets, everything, min(rounds * width, 1 + nnz // _MIN_NNZ))
+    for start in range(0, len(runs), width):
+        parts = [documents.part(run, portable=portable) for run in runs[start : start + width]]
+        yield from workers.reduce(partial(infer_part, model), parts, joined_dicts).values()

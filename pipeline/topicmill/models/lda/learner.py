@@ -1,9 +1,11 @@
 """Training LDA: online collapsed, by Hoffman's online update, or by batch EM."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from topicmill.models.contract import Selector, varied
 from topicmill.models.counts import Counts, State
 from topicmill.models.data.documents import Documents
 from topicmill.models.initialisation.seeding import (
@@ -12,7 +14,7 @@ from topicmill.models.initialisation.seeding import (
     seed_topics,
     seed_word_matrix,
 )
-from topicmill.models.lda.model import Lda, LdaParameters
+from topicmill.models.lda.model import Lda
 from topicmill.models.lda.settings import LdaSettings
 from topicmill.models.training.learner import Learner, Setup
 from topicmill.models.training.memory import require_memory
@@ -25,7 +27,7 @@ from topicmill.models.training.topic_updates import (
 )
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.shards import Block
-from topicmill_kernels.vector.arrays import Doubles, Ints, Offsets
+from topicmill_kernels.vector.arrays import Doubles, Offsets
 
 FIRST_ALPHA_SUM, MAX_FIRST_ALPHA = 10.0, 0.1  # a sparse start for any K
 # The bounds keep digamma in range, and the rate averages alpha over a few noisy steps.
@@ -69,20 +71,16 @@ class LdaLearner(Learner):
         if self._may_use_top_l and self.model.suits_top_l:
             self.paths += ("top-L responsibilities",)
 
-    def select(self, rows: Ints, step: Step, *, shared: bool) -> LdaParameters:
+    def selector(self, step: Step) -> Selector:
         model = self.model
         if isinstance(self.update, WindowedAverage):
             young = YOUNG_ETA * min(1, YOUNG_TOPICS / model.n_topics)
             extra = young / max(1, self.update.age(step) / YOUTH) ** 3
             model = replace(model, eta=max(model.eta, extra))
-        parameters = model.select(rows, shared=shared)
-        return parameters if self._may_use_top_l else replace(parameters, top_l=False)
+        return model.select if self._may_use_top_l else partial(varied, model, top_l=False)
 
-    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+    def m_step(self, block: Block, statistics: Offsets, step: Step, threads: Threads) -> None:
         self.update.merge(block, step, threads)
-
-    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
-        self.update.finish(step)
         self._hold_seed_words()
         if self._learns_alpha and statistics[-1] > 0:
             alpha = self.model.alpha

@@ -23,7 +23,7 @@ def harmless_merges(model: Lda, completion: Completion, threads: Threads) -> lis
     if not len(pairs):
         return []
     parts = completion.map(partial(_gains, pairs), model, threads)
-    n_hidden = sum(hidden.needs.tokens.sum() for _, hidden in completion.pairs)
+    n_hidden = completion.tokens.sum()
     smaller = model.topic_shares[pairs].min(axis=1)
     gains = np.sum(parts, axis=0) / FIXED_POINT / (n_hidden * smaller + 1e-9)
     merges: list[tuple[int, int]] = []

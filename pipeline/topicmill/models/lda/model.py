@@ -14,7 +14,7 @@ from topicmill_kernels.models.document import scratch_for
 from topicmill_kernels.models.mean_field import expected_log_topics, mean_field_e_step
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, Topics
 from topicmill_kernels.models.top_l import MAX_CELLS, room_for, top_l_e_step
-from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, Offsets, aligned
+from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets, aligned
 
 TRAINING_SWEEPS = 3  # topics will move anyway, so documents need not settle
 TOP_L_FROM = 300  # topics; with fewer, sweeping all of them is as quick
@@ -106,7 +106,7 @@ class Lda(Mixture):
         is_wide = bool(np.count_nonzero(self.alpha) >= TOP_L_FROM)
         return self.collapsed and is_wide and self.counts.table.size < MAX_CELLS
 
-    def select(self, rows: Ints, *, shared: bool) -> LdaParameters:
-        topics = self.counts.topics(rows, self.eta, shared=shared)
+    def select(self, shard: Shard) -> LdaParameters:
+        topics = self.counts.topics(shard.rows, self.eta)
         factor = float(self.counts.factor)
         return LdaParameters(topics, pad(self.alpha), self.collapsed, factor, self.suits_top_l)

@@ -10,9 +10,8 @@ from typing import cast
 import numpy as np
 
 from topicmill.models.counts import Counts
-from topicmill.models.data.documents import Documents, MatrixDocuments
+from topicmill.models.data.documents import Documents, MatrixDocuments, in_order
 from topicmill.models.data.near_duplicates import is_near_duplicate
-from topicmill.models.data.shards import Placement
 from topicmill.models.inference.completion import Completion, deal_tokens
 from topicmill.models.initialisation.anchors import MAX_ANCHORS
 from topicmill.models.lda.learner import LdaLearner
@@ -79,7 +78,7 @@ def _held_out(sample: Documents, threads: Threads) -> Completion:
     seen, hidden = deal_tokens(sample.matrix(held_out), sample.frequencies > 0)
     hidden = hidden - hidden.multiply(seen.sign())
     hidden.eliminate_zeros()
-    return Completion.of(seen, hidden, Placement.plain(len(held_out)), threads.count)
+    return Completion.of(in_order(seen), hidden, threads.count)
 
 
 def _removal_gains(hidden: Csr, topics: Topics, theta: Doubles) -> Offsets:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from topicmill.models.estimator import TopicModel
 from topicmill.models.lsa.model import Lsa
 from topicmill.models.trained.record import Trained
-from topicmill.models.training.schedule import blocks_of
 from topicmill.runtime.current import current_workers
 from topicmill.store.weights import tfidf_matrix
 
@@ -28,7 +27,7 @@ class LSA(TopicModel):
         self._note_empty(data, "coordinates of zero")
         documents = data.documents
         coordinates = np.empty((len(documents), model.n_topics))
-        for part in blocks_of(documents, range(len(documents))):
+        for part in documents.pieces(range(len(documents))):
             weights = tfidf_matrix(documents.matrix(part), model.idf)
             coordinates[documents.order[part.start : part.stop]] = weights @ vectors
         return coordinates

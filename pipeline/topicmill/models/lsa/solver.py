@@ -7,17 +7,17 @@ import numpy as np
 from topicmill.errors import TopicmillError
 from topicmill.models.counts import pad
 from topicmill.models.data.documents import Documents
-from topicmill.models.data.shards import Shard, divide
+from topicmill.models.data.shards import Part, divide
 from topicmill.models.initialisation.subspace import refinements
 from topicmill.models.lsa.model import Lsa
 from topicmill.models.lsa.settings import LsaSettings
 from topicmill.models.training.memory import require_memory
 from topicmill.models.training.schedule import History
 from topicmill.runtime.progress import log
-from topicmill.runtime.workers import Loader, Workers
+from topicmill.runtime.workers import Workers, joined_dicts
 from topicmill.store.weights import inverse_frequencies, tfidf
 from topicmill_kernels.models.products import add_gram_product
-from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, aligned, padded
+from topicmill_kernels.vector.arrays import Floats, Ints, Offsets, aligned, padded
 
 TOLERANCE, MAX_PASSES = 0.004, 30  # on any singular value's rise in a pass
 _SHARD_NNZ = 2_000_000  # fixed, so that sums do not depend on the workers
@@ -32,25 +32,20 @@ def solve(settings: LsaSettings, documents: Documents, workers: Workers) -> tupl
             f"{len(documents)} documents by {n_terms} terms have no {rank} directions."
         )
     size = min(padded(rank + max(rank // 2, 16)), n_terms)
+    nnz = documents.nnz(everything)
+    runs = divide(documents.offsets, everything, 2 * (1 + nnz // (2 * _SHARD_NNZ)))
+    workers = workers.for_job(min(nnz, workers.count * _SHARD_NNZ) * size, n_terms * size)
     require_memory(n_terms, size, _TABLES + 2 * workers.count)
-    entries = documents.nnz(everything)
-    parts = divide(documents.offsets, everything, 2 * (1 + entries // (2 * _SHARD_NNZ)))
-    loaders = [documents.loader(part, portable=not workers.shares_memory) for part in parts]
-    document_frequencies = np.sum(
-        workers.map(partial(_document_frequencies, n_terms), loaders), axis=0
-    )
-    idf = inverse_frequencies(document_frequencies, len(documents))
+    parts = [documents.part(run, portable=not workers.shares_memory) for run in runs]
+    idf = inverse_frequencies(np.sum(workers.map(_document_frequencies, parts), 0), len(documents))
 
     def times(basis: Floats) -> Floats:
-        dense, width = pad(basis), workers.count
+        task, width = partial(gram_product, pad(basis), idf.astype(np.float32)), workers.count
         image = np.zeros((n_terms, padded(size)), np.float32)
-        loaded = workers.load(loaders[:width])
-        for start in range(width, len(loaders) + width, width):
-            rows = [need.rows for need in loaded.needs()]
-            select, following = partial(_rows_of, dense, idf, rows), loaders[start : start + width]
-            products, loaded = workers.visit(loaded, gram_product, select, following)
-            for own, product in zip(rows, products, strict=True):
-                image[own] += product
+        for start in range(0, len(parts), width):
+            products = workers.reduce(task, parts[start : start + width], joined_dicts)
+            for _, (rows, product) in sorted(products.items()):
+                image[rows] += product
         return image[:, :size]
 
     before, rng = np.zeros(rank), np.random.default_rng(settings.seed)
@@ -64,26 +59,21 @@ def solve(settings: LsaSettings, documents: Documents, workers: Workers) -> tupl
             found = vectors()[:, :rank]
             signs = np.where(found.max(axis=0) >= -found.min(axis=0), 1, -1).astype(np.float32)
             reason = "the singular values settled" if settled else f"reached {passes} passes"
-            return Lsa(found * signs, values, idf), History(passes, passes * entries, (), reason)
+            return Lsa(found * signs, values, idf), History(passes, passes * nnz, (), reason)
         before = values
     raise AssertionError("unreachable")
 
 
-def _document_frequencies(n_terms: int, load: Loader) -> np.ndarray:
-    shard = load()
-    return np.bincount(shard.needs.rows[shard.csr.terms], minlength=n_terms)
+def _document_frequencies(part: Part) -> Offsets:
+    [shard] = part.shards(renumbered=False)
+    return np.bincount(shard.csr.terms, minlength=part.n_terms)
 
 
-def _rows_of(dense: Floats, idf: Doubles, rows: list[Ints], i: int) -> tuple[Floats, Doubles]:
-    out = aligned(len(rows[i]), dense.shape[1])
-    return dense.take(rows[i], axis=0, out=out, mode="clip"), idf[rows[i]]
-
-
-def gram_product(shard: Shard, parameters: tuple[Floats, Doubles]) -> Floats:
-    dense, idf = parameters
-    weighted = shard.csr._replace(
-        counts=tfidf(shard.csr.counts, idf.astype(np.float32)[shard.csr.terms])
-    )
-    out = aligned(*dense.shape)
+def gram_product(basis: Floats, idf: Floats, part: Part) -> dict[int, tuple[Ints, Floats]]:
+    """The rows that the part has and their product, by its start."""
+    [shard] = part.shards()
+    dense, out = aligned(2, len(shard.rows), basis.shape[1])
+    basis.take(shard.rows, axis=0, out=dense, mode="clip")
+    weighted = shard.csr._replace(counts=tfidf(shard.csr.counts, idf[shard.rows][shard.csr.terms]))
     add_gram_product(weighted, 0, len(shard), dense, out)
-    return out
+    return {part.start: (shard.rows, out)}

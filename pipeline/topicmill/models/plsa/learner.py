@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from topicmill.models.contract import Selector
 from topicmill.models.counts import Counts, State, pad
 from topicmill.models.initialisation.seeding import near_corpus, seed_topics
-from topicmill.models.plsa.model import Plsa, PlsaParameters
+from topicmill.models.plsa.model import Plsa
 from topicmill.models.plsa.settings import PlsaSettings
 from topicmill.models.training.learner import Learner, Setup
 from topicmill.models.training.memory import require_memory
@@ -14,7 +15,7 @@ from topicmill.models.training.schedule import History, Step, StoppingRule
 from topicmill.models.training.topic_updates import RobbinsMonro, WarmStart
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.shards import Block
-from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, Offsets
+from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets
 
 COOLING = 0.93  # small steps, since the exponent is never raised again
 _TABLES = 5  # LDA's, and the tempered topics
@@ -63,14 +64,11 @@ class PlsaLearner(Learner):
     def own(self, documents: range) -> tuple[Floats]:
         return (self.theta[documents.start - self._train.start :][: len(documents)],)
 
-    def select(self, rows: Ints, step: Step, *, shared: bool) -> PlsaParameters:
-        return replace(self.model, eta=_NO_SMOOTHING).select(rows, shared=shared)
+    def selector(self, step: Step) -> Selector:
+        return replace(self.model, eta=_NO_SMOOTHING).select
 
-    def merge(self, block: Block, step: Step, threads: Threads) -> None:
+    def m_step(self, block: Block, statistics: Offsets, step: Step, threads: Threads) -> None:
         self._update.merge(block, step, threads)
-
-    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
-        self._update.finish(step)
 
     def state(self) -> State:
         tempering = {"temper": self.model.temper, "lowered_at": self._lowered_at}

@@ -11,7 +11,7 @@ from topicmill.models.data.shards import Shard, no_sstats
 from topicmill_kernels.models.document import scratch_for
 from topicmill_kernels.models.plsa import tempered_e_step, tempered_topics
 from topicmill_kernels.models.shards import SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, Offsets, aligned
+from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets, aligned
 
 TRAINING_SWEEPS, INFERENCE_SWEEPS = 3, 25  # training goes on from the shares of the last pass
 
@@ -54,5 +54,5 @@ class Plsa(Mixture):
     def arrays(self) -> State:
         return {**super().arrays(), "temper": self.temper}
 
-    def select(self, rows: Ints, *, shared: bool) -> PlsaParameters:
-        return PlsaParameters(self.counts.topics(rows, self.eta, shared=shared), float(self.temper))
+    def select(self, shard: Shard) -> PlsaParameters:
+        return PlsaParameters(self.counts.topics(shard.rows, self.eta), float(self.temper))

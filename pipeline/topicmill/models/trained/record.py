@@ -5,9 +5,10 @@ from __future__ import annotations
 import hashlib
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topicmill.errors import TopicmillError
 from topicmill.models.contract import Mixture, Model
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from topicmill.store.output import Draft
 
 KIND = "model"
+_CHUNK_ELEMENTS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -97,13 +99,14 @@ class Trained(Terms):
 
         arrays = self.model.arrays()
         for name, array in arrays.items():
-            write_array(draft.group, f"parameters/{name}", array)
+            write_array(draft.group, f"parameters/{name}", array, _chunks(self.kind, name, array))
         if self.lexicon is not None and self.document_frequencies is not None:
             self.lexicon.write(draft.group)
             write_array(draft.group, "terms/documents", self.document_frequencies)
         if self.feature_names:
             write_array(draft.group, "terms/names", self.feature_names)
         draft.details.update(
+            format_version=KINDS[self.kind].format_version,
             model=self.kind,
             topics=self.model.n_topics,
             terms=self.n_terms,
@@ -119,8 +122,9 @@ class Trained(Terms):
         )
 
     @classmethod
-    def read(cls, path: PathLike) -> Trained:
-        from topicmill.store.arrays import open_group, read_array
+    def read(cls, path: PathLike, *, lazily: bool = False) -> Trained:
+        """`lazily` leaves a kind's largest arrays in the store, for a query that needs little."""
+        from topicmill.store.arrays import LazyArray, open_group, read_array
         from topicmill.store.corpus_lexicon import Lexicon
         from topicmill.store.location import Location
         from topicmill.store.manifests import Unchanged, read_manifest
@@ -130,9 +134,13 @@ class Trained(Terms):
         kind, has_lexicon = manifest["model"], manifest["has_lexicon"]
         if kind not in KINDS:
             raise TopicmillError(f"{Location(path)} is a {kind} model. Upgrade topicmill for it.")
-        with Unchanged(path, manifest, "fingerprint"):
-            names = manifest["parameters"]
-            arrays = {name: read_array(group, f"parameters/{name}") for name in names}
+        with (unchanged := Unchanged(path, manifest, "fingerprint")):
+            arrays = {
+                name: LazyArray(group, f"parameters/{name}", unchanged)
+                if lazily and name in KINDS[kind].wide_arrays
+                else read_array(group, f"parameters/{name}")
+                for name in manifest["parameters"]
+            }
             lexicon = Lexicon.read(group) if has_lexicon else None
             frequencies = read_array(group, "terms/documents") if has_lexicon else None
             is_named = manifest.get("has_feature_names")
@@ -152,3 +160,10 @@ class Trained(Terms):
         )
         vars(trained)["fingerprint"] = manifest["fingerprint"]  # fills the cached property
         return trained
+
+
+def _chunks(kind: str, name: str, array: NDArray[Any]) -> tuple[int, int] | None:
+    """A wide array is cut into runs of whole columns."""
+    if name not in KINDS[kind].wide_arrays:
+        return None
+    return len(array), max(1, min(_CHUNK_ELEMENTS // len(array), array.shape[1]))

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from topicmill.models.counts import top_terms
 from topicmill.models.trained.record import Trained
-from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets
+from topicmill_kernels.vector.arrays import Doubles, Floats
 
 GENERIC = 2 / 3  # of how far the median topic's top words stand out from the corpus, in logs
 DEAD = 0.05  # of an equal share
@@ -15,15 +16,6 @@ DEAD = 0.05  # of an equal share
 def as_probabilities(weights: NDArray[Any]) -> Doubles:
     probabilities = np.array(weights, np.float64, order="C")
     return np.divide(probabilities, probabilities.sum(axis=-1, keepdims=True), out=probabilities)
-
-
-def top_terms(rows: Floats | Doubles, n: int) -> Offsets:
-    """The columns of each row's `n` largest weights, largest first."""
-    n, tops = min(n, rows.shape[1]), []
-    for weights in np.ascontiguousarray(rows):
-        best = np.argpartition(-weights, n - 1)[:n]
-        tops.append(best[np.lexsort((best, -weights[best]))])
-    return np.array(tops)
 
 
 def top_words(

@@ -3,14 +3,14 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from topicmill.models.contract import Mixture, Parameters
+from topicmill.models.contract import Mixture, Selector
 from topicmill.models.counts import State
 from topicmill.models.data.documents import Documents
 from topicmill.models.training.schedule import Batching, Step, Stopping
 from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.shards import Block
-from topicmill_kernels.vector.arrays import Ints, Offsets
+from topicmill_kernels.vector.arrays import Offsets
 
 
 class Setup(NamedTuple):
@@ -33,21 +33,17 @@ class Learner(ABC):
     stopping: Stopping
     paths: tuple[str, ...] = ()
 
-    def select(self, rows: Ints, step: Step, *, shared: bool) -> Parameters:
-        """Parameters for a step's E-step, which may be annealed."""
-        return self.model.select(rows, shared=shared)
+    def selector(self, step: Step) -> Selector:
+        """What a step's E-steps take their parameters from. It may be sent to other processes."""
+        return self.model.select
 
     def own(self, documents: range) -> tuple[NDArray[Any], ...]:
         """Any state that it keeps for each of these documents."""
         return ()
 
     @abstractmethod
-    def merge(self, block: Block, step: Step, threads: Threads) -> None:
-        """Take in the sufficient statistics of one of the step's blocks."""
-
-    @abstractmethod
-    def m_step(self, statistics: Offsets, step: Step, threads: Threads) -> None:
-        """Finish the step, given the sum of what its E-steps returned."""
+    def m_step(self, block: Block, statistics: Offsets, step: Step, threads: Threads) -> None:
+        """Take in the step's expected counts, and the sum of what its E-steps returned."""
 
     @abstractmethod
     def state(self) -> State:

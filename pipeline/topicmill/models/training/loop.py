@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Protocol
 
 from topicmill.models.counts import State
 from topicmill.models.data.documents import Documents
 from topicmill.models.inference.completion import Completion
+from topicmill.models.training.e_steps import ESteps
 from topicmill.models.training.learner import Learner
-from topicmill.models.training.reducing import reducer_for
 from topicmill.models.training.schedule import Check, History, Step, plan
 from topicmill.runtime.progress import Advance, log, progress
 from topicmill.runtime.stopping import stop_if_requested
@@ -74,14 +74,9 @@ def steps_from(
     advance: Advance = lambda _: None,
 ) -> Iterator[Step]:
     """Take the learner's steps from the `first` on, yielding each when it is done."""
-    reducer, loaded = reducer_for(learner, documents, workers), None
-    for step, following in pairwise(islice(plan(documents, learner.batching, budget), first, None)):
-        loaded = loaded or reducer.load(step.blocks[0])
-        statistics = []
-        for taken, coming in pairwise([*step.blocks, following.blocks[0]]):
-            block, returned, loaded = reducer.e_steps(loaded, step, coming)
-            learner.merge(block, step, workers.central)
-            statistics.append(returned)
-            advance(len(taken))
-        learner.m_step(sum(statistics[1:], statistics[0]), step, workers.central)
+    e_steps = ESteps(learner, documents, workers)
+    for step in islice(plan(documents, learner.batching, budget), first, None):
+        block, statistics = e_steps.take(step, advance)
+        if statistics.ndim:  # or else every document was left out
+            learner.m_step(block, statistics, step, workers.central)
         yield step

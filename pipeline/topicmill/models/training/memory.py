@@ -3,15 +3,21 @@
 import psutil
 
 from topicmill.errors import TopicmillError
-from topicmill.models.contract import Mixture
 from topicmill_kernels.vector.arrays import padded
 
-DTM_TABLES = 4  # means, probabilities, counts, and shards' statistics
+DTM_TABLES = 6  # the start, the counts, and two tasks' tables for a slice, with their statistics
+MAX_CHAINS_PER_TERM = 24  # on average, which bounds a DTM's size before any topic is known
+_CHAIN_BYTES = 20  # in each slice: the mean, the probability, the count and two tasks' statistics
 _SMALL = 1e9  # not worth importing distributed to look for a limit
 
 
 def table_bytes(n_rows: int, n_topics: int) -> int:
     return 4 * n_rows * padded(n_topics)
+
+
+def chain_bytes(n_terms: int, n_topics: int, n_slices: int) -> int:
+    """The most that a DTM's chains, and its terms' counts by slice, can take in training."""
+    return _CHAIN_BYTES * n_slices * n_terms * (min(n_topics, MAX_CHAINS_PER_TERM) + 1)
 
 
 def _available(wanted: float) -> int:
@@ -24,10 +30,10 @@ def _available(wanted: float) -> int:
     return min(free, memory_limit())
 
 
-def require_memory(n_terms: int, n_topics: int, tables: float, n_slices: int = 1) -> None:
-    """Refuse a model that needs `tables` arrays of slices by terms by topics, if they don't fit."""
-    needed = tables * table_bytes(n_slices * n_terms, n_topics)
-    if needed > (available := _available(needed)) or n_slices * n_terms >= 2**31:
+def require_memory(n_terms: int, n_topics: int, tables: float, n_slices: int = 0) -> None:
+    """Refuse a model that needs `tables` arrays of terms by topics, if it may not fit."""
+    needed = tables * table_bytes(n_terms, n_topics) + chain_bytes(n_terms, n_topics, n_slices)
+    if needed > (available := _available(needed)):
         slices, fewer = (f" in {n_slices:,} slices", ", slices") if n_slices > 1 else ("", "")
         raise TopicmillError(
             f"{n_topics:,} topics over {n_terms:,} terms{slices} need about "
@@ -36,10 +42,7 @@ def require_memory(n_terms: int, n_topics: int, tables: float, n_slices: int = 1
         )
 
 
-def max_shards(model: Mixture, nnz: int) -> int:
-    """How many shards of a block can have their statistics in half of the free memory."""
-    every_entry = table_bytes(nnz, model.n_topics)
-    room = _available(min(every_entry, 16 * table_bytes(model.n_rows, model.n_topics))) // 2
-    if every_entry <= room:
-        return nnz
-    return max(1, room // table_bytes(model.n_rows, model.n_topics))
+def max_tables(n_rows: int, width: int) -> int:
+    """How many tasks can each have a table of statistics in half of the free memory."""
+    size = table_bytes(n_rows, width)
+    return max(1, _available(8 * size) // 2 // size)

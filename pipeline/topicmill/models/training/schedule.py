@@ -6,13 +6,15 @@ from itertools import count
 from typing import Any, Protocol, Self
 
 from topicmill.models.data.documents import Documents
-from topicmill.models.data.shards import divide
 
-BLOCK_NNZ = 16_000_000  # the most that is in memory at once, over all workers
 STEPS_PER_PASS, STEPS_PER_WINDOW = 24, 2  # the fewest, so that topics move often enough
 FIRST_NNZ = 50_000  # small, since early steps learn most
 MIN_DOCUMENTS = 32  # fewer make a step mostly noise
 GROWTH = 0.1  # a batch grows by this share of what has been visited
+MAX_NNZ = 16_000_000  # while topics are still forming
+# Once they have formed, a large corpus takes few and large steps, which are worth sending to other
+# processes. Each is this share of what has been visited, up to a quarter of a pass and a limit.
+LARGE_CORPUS, LATE_GROWTH, LATE_STEPS_PER_PASS, MAX_LATE_NNZ = 32_000_000, 0.4, 4, 100_000_000
 NNZ_BETWEEN_CHECKS = 16_000_000  # keeps checks a small part of the work
 TOLERANCE, MAX_PASSES = 0.003, 100  # the least gain worth another check, and a backstop
 CHEAP_NNZ = 4_000_000  # until so many are visited, a tenth of the gain is worth a pass
@@ -27,7 +29,6 @@ class Step:
 
     index: int
     documents: range
-    blocks: list[range]
     seen: int
     entries: int
     passes: float
@@ -95,29 +96,29 @@ def fixed_batches(size: int) -> Batching:
     return lambda start, _: start + size
 
 
-def growing_batches(documents: Documents, before: int, window: Callable[[int], float]) -> Batching:
+def growing_batches(
+    documents: Documents, before: int, window: Callable[[int], float], formed: float
+) -> Batching:
     """Small batches learn fastest at first; large ones are less noisy, and cheaper to reduce.
 
     `window` gives the entries that topics are averaged over, once so many have been visited.
+    Topics are taken to have `formed` after so many.
     """
     train, offsets = documents.split.train, documents.offsets
-    usual = documents.nnz(train) / STEPS_PER_PASS
+    nnz = documents.nnz(train)
+    usual = nnz / STEPS_PER_PASS
     first = min(FIRST_NNZ, usual / 4)
 
     def end(start: int, seen: int) -> int:
         largest = max(usual, window(before + seen) / STEPS_PER_WINDOW)
-        entries = int(min(first + GROWTH * (before + seen), largest, BLOCK_NNZ))
+        entries = int(min(first + GROWTH * (before + seen), largest, MAX_NNZ))
+        if nnz >= LARGE_CORPUS and before + seen >= formed:
+            late = min(LATE_GROWTH * (before + seen), nnz / LATE_STEPS_PER_PASS, MAX_LATE_NNZ)
+            entries = max(entries, int(late))
         stop = max(int(offsets.searchsorted(offsets[start] + entries)), start + MIN_DOCUMENTS)
         return stop if train.stop - stop > (stop - start) / 2 else train.stop
 
     return end
-
-
-def blocks_of(documents: Documents, part: range) -> list[range]:
-    most = BLOCK_NNZ * 3 // 2  # a growing batch can overshoot
-    if documents.timeline is not None:  # each slice has its own rows, so statistics are much larger
-        most //= 6
-    return divide(documents.offsets, part, 1 + documents.nnz(part) // most)
 
 
 def plan(documents: Documents, batching: Batching, budget: int | None = None) -> Iterator[Step]:
@@ -139,8 +140,6 @@ def plan(documents: Documents, batching: Batching, budget: int | None = None) ->
         left = documents.nnz(range(batch.stop, train.stop))
         check = ends_pass or (after - checked >= wait and left >= wait)
         check = after >= budget if budget else check
-        yield Step(
-            index, batch, blocks_of(documents, batch), seen, entries, after / per_pass, check
-        )
+        yield Step(index, batch, seen, entries, after / per_pass, check)
         start = train.start if ends_pass else batch.stop
         seen, checked = after, after if check else checked

@@ -10,6 +10,7 @@ from topicmill_kernels.models.shards import Block
 from topicmill_kernels.vector.arrays import Doubles
 
 NNZ_PER_TOPIC = 50_000  # about what it takes to tell the topics apart
+FORMED = 4  # times that, after which topics move slowly
 # The window is this times the squared age, but not under so many non-zeros, which would be
 # noise, nor over this share of those visited, which would keep the start alive.
 WINDOW, MIN_WINDOW, MAX_WINDOW = 0.04, 100_000, 0.25
@@ -55,7 +56,7 @@ class WindowedAverage:
         self.entries = documents.nnz(documents.split.train) + warm_start.other_nnz
         self.unit = min(self.entries, NNZ_PER_TOPIC * counts.n_topics)
         self.paths: tuple[str, ...] = ("slowly growing window",) * (self.unit < self.entries)
-        growing = growing_batches(documents, warm_start.visited, self.window)
+        growing = growing_batches(documents, warm_start.visited, self.window, FORMED * self.unit)
         self.batching = fixed_batches(batch_size) if batch_size else growing
 
     def age(self, step: Step) -> float:
@@ -73,9 +74,6 @@ class WindowedAverage:
     def merge(self, block: Block, step: Step, threads: Threads) -> None:
         window = self.window(self.warm_start.visited + step.seen + step.entries)
         self.counts.blend(block, threads, self.frequencies, window / self.entries)
-
-    def finish(self, step: Step) -> None:
-        pass
 
 
 class RobbinsMonro:
@@ -98,25 +96,11 @@ class RobbinsMonro:
         self.counts, self.kappa, self.tau = counts, kappa, tau + warm_start.steps
         self.batching = fixed_batches(size)
         self.n_documents = len(documents.split.train) + warm_start.other_documents
-        self._pending: Counts | None = None
 
     def rate(self, step: Step) -> float:
         return (self.tau + step.index) ** -self.kappa
 
     def merge(self, block: Block, step: Step, threads: Threads) -> None:
         rho = self.rate(step)
-        gain = rho * self.n_documents / len(step.documents)
-        if len(step.blocks) == 1:
-            self.counts.decay(1 - rho)
-            self.counts.add(block, threads, gain)
-            return
-        if self._pending is None:  # the step's later blocks must see the same topics
-            self._pending = Counts.of(self.counts.values)
-            self._pending.decay((1 - rho) * float(self.counts.factor))
-        self._pending.add(block, threads, gain)
-
-    def finish(self, step: Step) -> None:
-        if self._pending is not None:
-            for name, array in self._pending.state().items():
-                self.counts.state()[name][...] = array
-            self._pending = None
+        self.counts.decay(1 - rho)
+        self.counts.add(block, threads, rho * self.n_documents / len(step.documents))

@@ -8,7 +8,7 @@ import numpy as np
 from topicmill.errors import TopicmillError
 from topicmill.models.contract import Mixture
 from topicmill.models.data.terms import Terms
-from topicmill_kernels.vector.arrays import Floats, Offsets
+from topicmill_kernels.vector.arrays import Floats, Ints, Offsets
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,17 @@ class Alignment:
 
     def renewing(self, topics: tuple[int, ...]) -> Self:
         return replace(self, renewed=topics)
+
+    def old_chains(self, old: tuple[Ints, Ints], new: tuple[Ints, Ints], n_topics: int) -> Offsets:
+        """For each `new` (term, topic), its place among the `old`, which are sorted; or else -1."""
+        old_terms = np.full(self.n_terms, -1)
+        old_terms[self.new] = self.old
+        keys, wanted = old[0] * np.int64(n_topics) + old[1], old_terms[new[0]] * n_topics + new[1]
+        places = keys.searchsorted(wanted)
+        is_found = (np.append(keys, keys.max(initial=0) + 1)[places] == wanted) & (
+            places < len(keys)
+        )
+        return np.where(is_found & ~np.isin(new[1], self.renewed), places, -1)
 
     def copy_over(self, old: Floats, new: Floats) -> None:
         """Put `old` in the place of `new`, both terms by topics, but for what is new."""
