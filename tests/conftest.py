@@ -19,9 +19,9 @@ import small_run
 import topicmill
 from benchmarks import faults as inject_faults
 from generators import mirror as mock_mirror
+from local_clusters import small_cluster
 from topicmill.cli import main
-from topicmill.runtime.current import workers_for
-from topicmill.settings.compute import ComputeSettings
+from topicmill.runtime.cluster import ALWAYS_SEND
 
 
 @pytest.fixture(scope="session")
@@ -63,8 +63,13 @@ def process_client(scheduler_address):
 
 @pytest.fixture
 def thread_client():
-    with workers_for(ComputeSettings(workers=2), processes=False) as workers:
-        yield workers.client
+    with small_cluster(2) as local, Client(local) as client:
+        yield client
+
+
+def pytest_configure():
+    """Tests' jobs are small, and would otherwise never reach the workers that they start."""
+    os.environ[ALWAYS_SEND] = "1"
 
 
 @pytest.fixture

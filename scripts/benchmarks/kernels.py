@@ -17,6 +17,8 @@ from numba import njit
 
 from benchmarks.peers import timed
 from topicmill import LDA
+from topicmill.models.counts import units_for
+from topicmill.models.data.documents import in_order
 from topicmill.models.lda.model import TRAINING_SWEEPS
 from topicmill_kernels.models.shards import SufficientStatistics
 from topicmill_kernels.vector.arrays import WIDTH, aligned
@@ -82,12 +84,12 @@ def main(folder):
     for name in "simplewiki", "enwiki":
         counts = importlib.import_module("referee").load(name).train
         part = counts[: counts.indptr.searchsorted(NNZ)]
-        shard = shard_of(part, Placement.plain(part.shape[0]))
+        [shard] = in_order(part).part(range(part.shape[0])).shards()
         for n_topics in 20, 100, 1000:
             model = LDA(n_topics, passes=1).fit(counts).trained_.model
             own = model.select(shard)
             cells = aligned(len(shard.rows), len(own.alpha), dtype=np.int32)
-            sstats = SufficientStatistics(cells, (UNITS / shard.needs.tokens).astype(np.float32))
+            sstats = SufficientStatistics(cells, units_for(part.sum(axis=0).A1[shard.rows]))
             times = [
                 least(partial(own.e_step, shard, sstats)),
                 least(partial(replace(own, top_l=False).e_step, shard, sstats)),

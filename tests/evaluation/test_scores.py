@@ -18,7 +18,7 @@ from topicmill.evaluation.diagnostics import diagnose
 from topicmill.evaluation.distances import agreement, topic_distances
 from topicmill.evaluation.information import information
 from topicmill.models.counts import Counts
-from topicmill.models.data.documents import from_matrix
+from topicmill.models.data.documents import from_matrix, in_order
 from topicmill.models.inference.completion import Completion, deal_tokens
 from topicmill.runtime.workers import Threads
 
@@ -37,7 +37,7 @@ def test_perplexity_matches_the_referee(monkeypatch):
     monkeypatch.syspath_prepend(SHARED)
     bench = importlib.import_module("referee").load("ap")
     model, (seen, hidden) = LDA(20).fit(bench.train), map(sparse.csr_array, bench.split())
-    ours = Completion.of(seen, hidden, Placement.plain(bench.n_test), 2)
+    ours = Completion.of(in_order(seen), hidden, 2)
     theirs = bench.perplexity(model.components_, model.transform(seen))
     assert ours.perplexity(model.trained_.model, Threads(2)) == pytest.approx(theirs, rel=1e-4)
 

@@ -4,7 +4,6 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
 
 import planted
 from bounds import chains_bound, document_bound
@@ -27,14 +26,16 @@ K, D = 3, 80
 
 def documents_bound(learner, documents, step, betas):
     """With the penalty on the covariance. betas: (slices, K, terms)."""
-    shares, shard = learner.model.prior, documents.loader(range(D), portable=False)()
-    fits = learner.select(shard.rows, step).posterior(shard, no_sstats(), STRICT)
-    precision, rows = np.linalg.inv(shares.covariance), documents.matrix(range(D)).toarray()
-    means, variances = (array[:, :K].astype(float) for array in fits)
-    total = sum(
-        document_bound(row, betas[t], shares.means[t], precision, mean, variance)
-        for row, t, mean, variance in zip(rows, documents.slices, means, variances, strict=True)
-    )
+    shares, rows, total = learner.model.prior, documents.matrix(range(D)).toarray(), 0
+    precision = np.linalg.inv(shares.covariance)
+    for shard in documents.part(range(D)).shards():
+        fits, t = (
+            learner.selector(step)(shard).posterior(shard, no_sstats(), STRICT),
+            shard.time_slice,
+        )
+        means, variances = (array[:, :K].astype(float) for array in fits)
+        for row, mean, variance in zip(rows[shard.documents], means, variances, strict=True):
+            total += document_bound(row, betas[t], shares.means[t], precision, mean, variance)
     penalty = np.linalg.slogdet(precision)[1] - learner.shrinkage_variance * precision.trace()
     return total + shrinkage_weight(K, D) * penalty / 2
 
@@ -51,9 +52,15 @@ def dtm_bound(learner, documents, step):
     means, variances = np.array(
         [learner.log_moments(t) for t in range(len(gaps) + 1)], float
     ).swapaxes(0, 1)
-    logs = means - logsumexp(means + variances / 2, axis=1, keepdims=True)
+    logs, (terms, topics) = np.log(model.components.swapaxes(1, 2), dtype=float), model.chains.cells
+    assert 0 < len(terms) < logs[0].size
+    logs[:, terms, topics] -= variances / 2
+    logs -= np.log(model.components.sum(axis=2, dtype=float))[:, None]
     smoothing = model.eta * planted.unit_rows(model.slice_counts.topic_tokens.sum(axis=1))
-    chains = map(chains_bound, means.T, variances.T, [gaps] * K, model.drift.words)
+    chains = [
+        chains_bound(means.T[topics == k], variances.T[topics == k], gaps, model.drift.words[k])
+        for k in range(K)
+    ]
     moves = (np.diff(model.prior.means, axis=0) ** 2).sum(axis=1) @ (1 / gaps) / model.drift.shares
     words = documents_bound(learner, documents, step, np.exp(logs).swapaxes(1, 2))
     return words + smoothing @ logs.sum(axis=(1, 2)) + sum(chains) - moves / 2
@@ -69,7 +76,7 @@ def test_the_bound_never_falls(kind, seed):
         learner_class, settings, bound = DtmLearner, DtmSettings(method="batch"), dtm_bound
         times = Times.of(np.resize([0, 1, 2, 5], D))
         documents = documents.on(Timeline.cut(times, settings), times)
-    learner = learner_class(settings, Setup(Setup(documents, start.model, WarmStart(), Threads(1))))
+    learner = learner_class(settings, Setup(documents, start.model, WarmStart(), Threads(1)))
     steps = islice(loop.steps_from(learner, documents, Threads(1)), 12)
     rises = np.diff([bound(learner, documents, step) for step in steps])
     assert rises.min() > 0, rises

@@ -8,7 +8,6 @@ import planted
 from shards_for_tests import random_counts
 from topicmill import CTM, DTM, HDP, LDA, LSA, PLSA, GibbsLDA, TopicmillError, open_model
 from topicmill.models.data.documents import from_matrix
-from topicmill.models.lsa import model as lsa
 from topicmill.models.plsa.learner import PlsaLearner
 from topicmill.models.plsa.model import TRAINING_SWEEPS
 from topicmill.models.plsa.settings import PlsaSettings
@@ -70,7 +69,7 @@ def test_tfidf_is_the_stated_formula(stored_corpus):
 
 
 def test_lsa_matches_scipy(stored_corpus, monkeypatch):
-    monkeypatch.setattr(lsa, "_SHARD_NNZ", 5000)
+    monkeypatch.setattr("topicmill.models.lsa.solver._SHARD_NNZ", 5000)
     model, weights = LSA(20).fit(stored_corpus), stored_corpus.tfidf()
     _, values, vectors = svds(weights, 20, random_state=0)
     np.testing.assert_allclose(model.singular_values_, values[::-1], 0.01)

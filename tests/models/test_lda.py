@@ -12,7 +12,6 @@ from topicmill import LDA, TopicmillError, open_model
 from topicmill.models.data.documents import from_matrix
 from topicmill.models.lda.learner import LdaLearner
 from topicmill.models.lda.settings import LdaSettings
-from topicmill.models.training import schedule
 from topicmill.models.training.learner import Setup
 from topicmill.models.training.loop import take_pass
 from topicmill.models.training.topic_updates import WarmStart
@@ -57,9 +56,9 @@ def test_partial_fit_learns_from_a_stream(method):
     assert fits[-1].mean() > fits[0].mean()
 
 
-@pytest.mark.parametrize("block_entries", [10**9, 2000])
-def test_vb_is_hoffmans_update(small, block_entries, monkeypatch):
-    monkeypatch.setattr(schedule, "BLOCK_NNZ", block_entries)
+@pytest.mark.parametrize("part_nnz", [10**9, 2000])
+def test_vb_is_hoffmans_update(small, part_nnz, monkeypatch):
+    monkeypatch.setattr("topicmill.models.data.documents.PART_NNZ", part_nnz)
     settings = LdaSettings(
         topics=4, method="vb", alpha=0.1, eta=0.2, kappa=0.7, tau=3, batch_size=250
     )

@@ -15,7 +15,7 @@ FORCED = {
     "slowly growing window": {"training.topic_updates.NNZ_PER_TOPIC": 5000},
     "checks within a pass": {
         "training.schedule.NNZ_BETWEEN_CHECKS": 30_000,
-        "training.schedule.BLOCK_NNZ": 4000,
+        "training.schedule.MAX_NNZ": 4000,
     },
 }
 

@@ -1,14 +1,15 @@
 """The same bits wherever the work runs, and after an interruption."""
 
-import numpy as np
 import pytest
-from distributed import get_task_stream
+from distributed import Client, get_task_stream
 
 import planted
+from local_clusters import small_cluster
 from topicmill import CTM, DTM, HDP, LDA, LSA, PLSA, GibbsLDA, open_model
 from topicmill.models.data import documents
 from topicmill.models.kinds import KINDS
-from topicmill.models.training import checkpoints, reducing
+from topicmill.models.training import checkpoints, e_steps
+from topicmill.runtime.cluster import ALWAYS_SEND
 from topicmill.runtime.current import using
 from topicmill.runtime.workers import Threads
 from topicmill.workflows.training import Training, train_one
@@ -28,7 +29,7 @@ ESTIMATORS = {
 
 @pytest.fixture(autouse=True)
 def shard_even_small_batches(monkeypatch):
-    monkeypatch.setattr(reducing, "_MIN_WORK", 1)
+    monkeypatch.setattr(e_steps, "_MIN_WORK", 1)
     monkeypatch.setattr("topicmill.models.counts._MIN_WORK", 1)
 
 
@@ -65,16 +66,29 @@ def test_a_matrix_on_worker_processes(process_client):
     assert bits("collapsed", counts) == bits("collapsed", counts, 1)
 
 
-def test_a_streamed_corpus(stored_corpus, monkeypatch):
-    in_memory = bits("collapsed", stored_corpus, 2)
-    monkeypatch.setattr(documents, "_MAX_NNZ_IN_MEMORY", 0)
-    assert bits("collapsed", stored_corpus, 2) == in_memory
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_corpus_that_is_streamed_in_small_parts(name, stored_corpus, monkeypatch):
+    in_memory = bits(name, stored_corpus, 2)
+    for constant, value in {"_MAX_NNZ_IN_MEMORY": 0, "PART_NNZ": 900, "SLICE_NNZ": 0}.items():
+        monkeypatch.setattr(documents, constant, value)
+    assert bits(name, stored_corpus, 2) == in_memory
 
 
-def test_threads_share_the_model_and_others_get_their_rows(stored_corpus):
-    model, rows = ESTIMATORS["collapsed"]().fit(stored_corpus).trained_.model, np.int32([3, 8])
-    assert model.select(rows, shared=True).topics.table is model.counts.table
-    assert np.array_equal(model.select(rows, shared=False).topics.table, model.counts.table[rows])
+@pytest.mark.parametrize("name", ["collapsed", "dtm", "gibbs"])
+def test_a_tree_of_three_levels(name, stored_corpus, monkeypatch):
+    monkeypatch.setattr("topicmill.runtime.cluster.FAN", 2)
+    with small_cluster(7) as local, Client(local) as client, get_task_stream(client) as stream:
+        found = bits(name, stored_corpus)
+    assert len({task["worker"] for task in stream.data if task["key"].startswith("e_step")}) == 7
+    assert found == bits(name, stored_corpus, 1)
+
+
+@pytest.mark.parametrize("name", ["collapsed", "ctm", "dtm"])
+def test_a_small_job_stays_in_this_process(name, stored_corpus, process_client, monkeypatch):
+    monkeypatch.delenv(ALWAYS_SEND)
+    with get_task_stream(process_client) as stream:
+        found = bits(name, stored_corpus)
+    assert not stream.data and found == bits(name, stored_corpus, 1)
 
 
 @pytest.mark.parametrize(

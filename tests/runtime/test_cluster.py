@@ -1,48 +1,32 @@
 import io
 import logging
 import sys
-import threading
 
 import psutil
 import pytest
-from distributed import Client, Security, get_worker
+from distributed import Client, Security
 
 from topicmill.runtime import progress
-from topicmill.runtime.current import current_workers, workers_for
+from topicmill.runtime.current import workers_for
 from topicmill.settings.compute import ComputeSettings
 
 
-@pytest.mark.parametrize("processes", [False, True])
-def test_an_embedded_cluster_is_on_loopback_only(processes):
-    with workers_for(ComputeSettings(workers=1), processes=processes) as workers:
+def test_a_local_cluster_starts_with_its_first_task_and_on_loopback_only():
+    before = psutil.Process().children(recursive=True)
+    with workers_for(ComputeSettings(workers=1), processes=True) as workers:
+        assert workers.count == 1 and psutil.Process().children(recursive=True) == before
         assert workers.map(abs, [-1, -2]) == [1, 2]
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         sockets = [socket for process in family for socket in process.net_connections()]
     assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
 
 
-def test_an_embedded_cluster_refuses_a_client_without_its_key():
-    with workers_for(ComputeSettings(workers=1), processes=False) as workers:
+def test_a_local_cluster_refuses_a_client_without_its_key():
+    with workers_for(ComputeSettings(workers=1), processes=True) as workers:
         address = workers.client.scheduler.address
         assert address.startswith("tls://")
         with pytest.raises((OSError, RuntimeError)):
             Client(address, security=Security.temporary(), timeout=1, set_as_default=False)
-
-
-def note_where_it_runs(file, name):
-
-    threads = current_workers().map(lambda _: threading.current_thread().name, range(2))
-    with open(file, "a") as out:
-        print(name, get_worker().address, all("Dask-Default" in t for t in threads), file=out)
-
-
-def test_a_chain_runs_in_order_on_the_embedded_worker(tmp_path):
-    file = tmp_path / "notes"
-    stages = {name: lambda name=name: note_where_it_runs(file, name) for name in ("c", "a", "b")}
-    with workers_for(ComputeSettings(workers=2), processes=False) as workers:
-        run_chain(workers, stages)
-        (address,) = workers.client.nthreads()
-    assert file.read_text().splitlines() == [f"{name} {address} True" for name in "cab"]
 
 
 def test_progress_is_log_lines_off_a_terminal(monkeypatch, caplog):

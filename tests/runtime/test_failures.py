@@ -1,51 +1,23 @@
 """A driver or workers that run out of memory, and workers that are lost."""
 
-import logging
 import signal
 import threading
 import time
 from contextlib import contextmanager
 from functools import partial
 
-import dask
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import topicmill
+from local_clusters import die_once, small_cluster
 from topicmill.errors import Interrupted
 from topicmill.models.lda.learner import LdaLearner
 from topicmill.models.training import checkpoints
 from topicmill.runtime import watching
-from topicmill.runtime.clients import DASK_CONFIG
 from topicmill.runtime.current import current_workers
 from topicmill.store.manifests import read_manifest
-
-
-@contextmanager
-def small_cluster(n_workers=1, processes=False):
-    """A command takes its workers for remote ones, even if they are in this process."""
-    with (
-        dask.config.set(DASK_CONFIG | {"distributed.scheduler.allowed-failures": 1}),
-        LocalCluster(
-            n_workers=n_workers,
-            threads_per_worker=1,
-            processes=processes,
-            protocol="tcp",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-            memory_limit="1TB",
-        ) as local,
-    ):
-        relief = threading.Timer(60, local.close)  # so that a hang is a failure
-        relief.start()
-        try:
-            yield local
-        finally:
-            relief.cancel()
 
 
 def pause(local):
@@ -113,9 +85,9 @@ def test_a_run_goes_on_when_all_its_workers_are_replaced_at_once(train, tmp_path
     def replace_once():
         if 0 in local.workers:
             local.scale(0)
-            until(lambda: not local.workers and local.scheduler.unrunnable)  # the next step's shard
+            until(lambda: not local.workers)
             local.worker_spec["new"] = local.new_spec
-            local.scale(1)
+            threading.Timer(0.3, local.scale, [1]).start()  # once the next step is waiting
 
     with small_cluster() as local, once_checkpointed(tmp_path, replace_once):
         found = train("--scheduler", local.scheduler_address)
@@ -125,10 +97,12 @@ def test_a_run_goes_on_when_all_its_workers_are_replaced_at_once(train, tmp_path
 
 def test_a_worker_that_is_killed_on_every_try_ends_the_run():
     """SIGKILL is what the system sends when memory runs out. The nanny starts another worker."""
-    with small_cluster(processes=True) as local, Client(local):
-        loaded = current_workers().load([partial(signal.raise_signal, signal.SIGKILL)])
-        with pytest.raises(Interrupted, match="more memory"):
-            loaded.needs()
+    with (
+        small_cluster(processes=True) as local,
+        Client(local),
+        pytest.raises(Interrupted, match="more memory"),
+    ):
+        current_workers().map(signal.raise_signal, [signal.SIGKILL])
 
 
 def test_an_estimator_does_not_wait_for_a_paused_worker(stored_corpus):
@@ -149,3 +123,9 @@ def test_a_driver_out_of_memory_keeps_its_checkpoint(train, tmp_path):
 def test_a_worker_out_of_memory_is_named(process_client):
     with pytest.raises(MemoryError, match="on a worker"):
         current_workers().map(bytearray, [2**60])
+
+
+def test_a_step_is_sent_again_if_its_model_dies_with_a_worker(tmp_path):
+    with small_cluster(2, processes=True) as local, Client(local):
+        found = current_workers().reduce(partial(die_once, tmp_path / "died"), [1], max)
+    assert found == 1 and (tmp_path / "died").exists()

@@ -27,11 +27,15 @@ _WIDEST_START = 4.0
 
 
 class Prior(NamedTuple):
-    """mean: (padded K,). precision: (K, padded K). diagonal: its own, zero in padding."""
+    """mean: (padded K,). precision: (K, padded K). diagonal: its own, zero in padding.
+
+    stiffness: the diagonal, raised where that is needed for sixteen topics to step together.
+    """
 
     mean: Floats
     precision: Floats
     diagonal: Floats
+    stiffness: Floats
 
 
 class Posterior(NamedTuple):
@@ -49,6 +53,7 @@ class _Fit(NamedTuple):
     counts: Floats
     rates: Floats
     force: Floats
+    steps: Floats
 
 
 @kernel
@@ -64,7 +69,7 @@ def strict_e_step(
 ) -> None:
     """The mean-field update: q(topic k | term w) is proportional to beta_wk exp(lambda_k)."""
     width = len(prior.diagonal)
-    work = np.zeros((5, width), np.float32)
+    work = np.zeros((6, width), np.float32)
     weights, counts = work[3], work[4]
     for d in range(len(out.means)):
         fit = _start(prior, out.means[d], out.variances[d], work)
@@ -101,7 +106,7 @@ def predictive_e_step(
     that size. So LDA's collapsed sweep serves, with the matching alpha and a tilt.
     """
     width = len(prior.diagonal)
-    work, ones = np.zeros((7, width), np.float32), np.ones(width, np.float32)
+    work, ones = np.zeros((8, width), np.float32), np.ones(width, np.float32)
     alpha, tilt, mix, counts = work[3], work[4], work[5], work[6]
     for d in range(len(out.means)):
         fit = _start(prior, out.means[d], out.variances[d], work)
@@ -132,7 +137,7 @@ def predictive_e_step(
 
 @inline
 def _start(prior: Prior, mean: Floats, variance: Floats, work: Floats) -> _Fit:
-    fit = _Fit(mean, variance, work[0], work[1], work[2])
+    fit = _Fit(mean, variance, work[0], work[1], work[2], work[-1])
     for k in range(0, len(mean), WIDTH):
         store(mean, k, load(prior.mean, k))
         store(variance, k, 1.0 / larger(load(prior.diagonal, k), 1 / _WIDEST_START))
@@ -183,11 +188,16 @@ def _step_variances(prior: Prior, fit: _Fit) -> None:
 
 @inline
 def _step_means(prior: Prior, fit: _Fit) -> None:
-    """A Newton step on each lambda_k in turn, shortened upwards so that exp cannot overshoot."""
-    for j in range(len(prior.precision)):
-        gradient = fit.counts[j] - fit.rates[j] - fit.force[j]
-        caution = max(gradient, np.float32(0)) * np.float32(0.5)
-        step = gradient / (prior.diagonal[j] + fit.rates[j] + caution)
-        fit.mean[j] += step
+    """Newton steps on sixteen lambdas at a time, shortened upwards so that exp cannot overshoot."""
+    precision, steps, n_topics = prior.precision, fit.steps, len(prior.precision)
+    for first in range(0, n_topics, WIDTH):
+        rate, last = load(fit.rates, first), min(first + WIDTH, n_topics)
+        gradient = load(fit.counts, first) - rate - load(fit.force, first)
+        caution = larger(gradient, 0.0) * 0.5
+        store(steps, first, gradient / (load(prior.stiffness, first) + rate + caution))
+        store(fit.mean, first, load(fit.mean, first) + load(steps, first))
         for k in range(0, len(fit.force), WIDTH):
-            store(fit.force, k, fma(load(prior.precision, (j, k)), step, load(fit.force, k)))
+            even, odd = load(fit.force, k), spread(0.0)  # two sums, to hide the wait for each
+            for j in range(np.uint64(first), np.uint64(last)):
+                even, odd = odd, fma(load(precision, (j, k)), steps[j], even)
+            store(fit.force, k, even + odd)

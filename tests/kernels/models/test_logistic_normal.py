@@ -34,7 +34,9 @@ def posterior(model, counts, effort, *, strict, training=False):
             aligned(60, padded(model.n_topics), dtype=np.int32), np.ones(60, np.float32)
         )
     own = model.select(shard)
-    found = GaussianParameters(own.topics, own.prior, strict).posterior(shard, sstats, effort)
+    found = GaussianParameters(own.topics, own.prior, strict=strict).posterior(
+        shard, sstats, effort
+    )
     return (array[:, : model.n_topics].astype(float) for array in found)
 
 

@@ -2,10 +2,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shards_for_tests import random_counts, whole_shard
-from topicmill.models.counts import Counts
-from topicmill.models.data.documents import as_csr
+from shards_for_tests import empty_sstats, expected_counts, random_counts, whole_shard
+from topicmill.models.counts import Counts, units_for
+from topicmill.models.data.documents import as_csr, in_order
 from topicmill.models.data.shards import divide
+from topicmill.models.lda.model import Lda
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.products import add_gram_product
 from topicmill_kernels.models.shards import Block, link
@@ -19,11 +20,39 @@ quick = settings(max_examples=40, deadline=None, derandomize=True)
 def test_a_shard_is_its_documents_renumbered(seed):
     rng = np.random.default_rng(seed)
     counts, slices = random_counts(rng, density=0.05), rng.integers(0, 3, 12)
-    shard, entries = whole_shard(counts, slices), counts.tocoo()
-    rows = entries.col + 60 * slices[entries.row]
-    assert np.array_equal(shard.rows, np.unique(rows))
-    assert np.array_equal(shard.rows[shard.csr.terms], rows)
-    assert np.array_equal(shard.needs.tokens, np.bincount(rows, entries.data)[shard.rows])
+    documents = in_order(counts).without(rng.random(12) < 0.2)
+    documents.slices = slices
+    for renumbered in True, False:
+        shards = list(documents.part(range(1, 12)).shards(renumbered=renumbered))
+        assert [s.time_slice for s in shards] == sorted({*slices[1:][~documents.skipped[1:]]})
+        for shard in shards:
+            own = np.flatnonzero((slices == shard.time_slice) & ~documents.skipped)
+            entries = counts[own[own > 0]]
+            assert np.array_equal(shard.documents, own[own > 0])
+            assert np.array_equal(
+                shard.rows, np.unique(entries.indices) if renumbered else range(60)
+            )
+            assert np.array_equal(shard.rows[shard.csr.terms], entries.indices)
+            assert np.array_equal(shard.csr.counts, entries.data)
+
+
+@quick
+@given(st.lists(st.floats(0, 2.0**55), min_size=1, max_size=20))
+def test_no_sum_of_units_overflows(frequencies):
+    units = units_for(frequencies := np.array(frequencies)).astype(float)
+    assert (frequencies * units).max() <= 2**30 * (1 + 1e-12)
+    assert frequencies.sum() * units.max() <= 2**61 * (1 + 1e-12)
+    assert not (np.log2(units) % 1).any()
+
+
+def test_coarse_units_keep_the_mean_of_small_shares():
+    counts = random_counts(np.random.default_rng(0), 3000)
+    model = Lda(Counts.of(np.tile([97.0, 2, 1], (60, 1))), 0.1, np.array([970.0, 20, 10]), True)
+    shard = whole_shard(counts)
+    coarse = empty_sstats(shard, 3)._replace(units=np.ones(60, np.float32))
+    model.select(shard).e_step(shard, coarse)
+    exact = expected_counts(model, shard)[0].sum(axis=0)
+    np.testing.assert_allclose(coarse.counts.sum(axis=0)[:3], exact, rtol=0.1)
 
 
 @quick
@@ -38,14 +67,14 @@ def test_parts_cover_their_documents_once(lengths, n_parts):
 def block_of(rng, n_rows, n_topics):
     """Three shards' statistics, and their sum in tokens."""
     shards = [np.sort(rng.choice(n_rows, 200, replace=False)).astype(np.int32) for _ in range(3)]
-    first, tokens = np.full(n_rows, -1, np.int32), np.zeros(n_rows, np.int64)
-    block = Block(aligned(600, 16, dtype=np.int32), first, np.zeros(600, np.int32), tokens)
-    block.counts[:, :n_topics] = rng.integers(0, UNITS / 3 / n_topics, (600, n_topics))
+    first, units = np.full(n_rows, -1, np.int32), units_for(rng.uniform(1, 150, n_rows))
+    block = Block(aligned(600, 16, dtype=np.int32), first, np.zeros(600, np.int32), units)
+    block.counts[:, :n_topics] = rng.integers(0, 2**30 / 3 / n_topics, (600, n_topics))
     for i, rows in enumerate(shards):
-        link(rows, rng.integers(1, 50, 200), 200 * i, block)
+        link(rows, 200 * i, block)
     total = np.zeros((n_rows, n_topics))
     np.add.at(total, np.concatenate(shards), block.counts[:, :n_topics])
-    return block, total * tokens[:, None] / UNITS
+    return block, total / units[:, None]
 
 
 def test_adding_after_decay():

@@ -22,6 +22,9 @@ from topicmill_kernels.vector.arrays import Offsets
 
 WINDOW = 0.005  # shorter than LDA's, to let topics that have settled move again
 MEMORY = 0.25  # the Gaussian is an average over this share of the steps so far
+# A large corpus need not all be seen: so many times what tells the topics apart is enough. Its
+# large steps divide that, and each is a whole step of EM for the Gaussian.
+ENOUGH, LARGE_STEPS = 40, 8
 _TABLES = 5  # LDA's, and the model to start from
 
 
@@ -43,6 +46,10 @@ class CtmLearner(Learner):
         )
         self.batching, self.paths = self.update.batching, self.update.paths
         self.stopping = StoppingRule(settings.passes, min_checks=2)
+        if isinstance(update := self.update, WindowedAverage):
+            enough = min(ENOUGH * update.unit, update.entries)
+            update.max_step = enough // LARGE_STEPS
+            self.stopping = StoppingRule(settings.passes, 2, enough / update.entries)
 
     def start_from(self, old: Ctm, alignment: Alignment) -> None:
         counts = self.model.counts
@@ -59,7 +66,8 @@ class CtmLearner(Learner):
         prior, moments = self.model.prior, Moments.unpack(statistics, self.model.n_topics)
         if not (n := moments.documents[0]):
             return
-        rate = 1.0 if self._is_batch else 1 / (2 + MEMORY * step.index)
+        is_whole = isinstance(self.update, RobbinsMonro) or self.update.is_large(step)
+        rate = 1.0 if is_whole else 1 / (2 + MEMORY * step.index)
         shift = moments.residuals / n
         target = moments.covariance(shift, self._n_documents, self.shrinkage_variance)
         prior.means[:] += rate * shift

@@ -17,13 +17,14 @@ from topicmill_kernels.models.logistic_normal import (
     strict_e_step,
 )
 from topicmill_kernels.models.shards import SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import Doubles, Floats, Ints, Offsets, aligned
+from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats, Ints, Offsets, aligned
 
 # Sweeps, and the share of its tokens that a settled document moves.
-TRAINING, INFERENCE, STRICT = (6, 0.01), (50, 0.002), (500, 1e-5)
+TRAINING, INFERENCE, STRICT = (6, 0.01), (50, 0.004), (500, 1e-5)
 # Mean-field EM shrinks and degenerates the covariance. An inverse-Wishart shrinkage prior holds it
 # open. It weighs this share of the documents and K more, and is this much wider than LDA's shares.
 SHRINKAGE_SHARE, SHRINKAGE_WIDENING = 0.03, 3.0
+_DAMPING = 0.6  # of a row's sum in its block: by Gershgorin, over a half makes each step a gain
 _SUM_VARIANCE = 100.0  # of the direction in which all log weights rise together, which is arbitrary
 # Sums of products of such multiples are exact in float64, and so the same in any order.
 _UNITS, _LARGEST = 1024, 64
@@ -71,7 +72,10 @@ class Gaussian:
         with one_blas_thread():
             precision = pad(np.linalg.inv(self.covariance))
         diagonal = pad(precision.diagonal())
-        return [Prior(mean, precision, diagonal) for mean in pad(self.means)]
+        stiffness, blocks = np.ones_like(diagonal), np.arange(len(diagonal)) // WIDTH
+        within = np.abs(precision).sum(axis=1, where=blocks[: len(precision), None] == blocks)
+        stiffness[: len(precision)] = np.maximum(precision.diagonal(), _DAMPING * within)
+        return [Prior(mean, precision, diagonal, stiffness) for mean in pad(self.means)]
 
 
 @dataclass(frozen=True)

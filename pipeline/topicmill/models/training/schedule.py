@@ -12,9 +12,6 @@ FIRST_NNZ = 50_000  # small, since early steps learn most
 MIN_DOCUMENTS = 32  # fewer make a step mostly noise
 GROWTH = 0.1  # a batch grows by this share of what has been visited
 MAX_NNZ = 16_000_000  # while topics are still forming
-# Once they have formed, a large corpus takes few and large steps, which are worth sending to other
-# processes. Each is this share of what has been visited, up to a quarter of a pass and a limit.
-LARGE_CORPUS, LATE_GROWTH, LATE_STEPS_PER_PASS, MAX_LATE_NNZ = 32_000_000, 0.4, 4, 100_000_000
 NNZ_BETWEEN_CHECKS = 16_000_000  # keeps checks a small part of the work
 TOLERANCE, MAX_PASSES = 0.003, 100  # the least gain worth another check, and a backstop
 CHEAP_NNZ = 4_000_000  # until so many are visited, a tenth of the gain is worth a pass
@@ -68,12 +65,17 @@ class StoppingRule:
 
     passes: int | None
     min_checks: int = 3
+    min_passes: float = 1.0
 
     def reason(self, history: History) -> str | None:
         if self.is_spent(history):
             limit = self.passes or MAX_PASSES
             return f"reached {limit} passes" if limit > 1 else "reached 1 pass"
-        if self.passes or history.curve[-1].passes < 1 or not self.has_stalled(history):
+        if (
+            self.passes
+            or history.curve[-1].passes < self.min_passes
+            or not self.has_stalled(history)
+        ):
             return None
         if history.curve[-1].perplexity > history.curve[-2].perplexity:
             return "perplexity rose"
@@ -97,24 +99,21 @@ def fixed_batches(size: int) -> Batching:
 
 
 def growing_batches(
-    documents: Documents, before: int, window: Callable[[int], float], formed: float
+    documents: Documents, before: int, window: Callable[[int], float], large: Callable[[int], int]
 ) -> Batching:
     """Small batches learn fastest at first; large ones are less noisy, and cheaper to reduce.
 
     `window` gives the entries that topics are averaged over, once so many have been visited.
-    Topics are taken to have `formed` after so many.
+    `large` gives the size of a large step then, or 0.
     """
     train, offsets = documents.split.train, documents.offsets
-    nnz = documents.nnz(train)
-    usual = nnz / STEPS_PER_PASS
+    usual = documents.nnz(train) / STEPS_PER_PASS
     first = min(FIRST_NNZ, usual / 4)
 
     def end(start: int, seen: int) -> int:
         largest = max(usual, window(before + seen) / STEPS_PER_WINDOW)
         entries = int(min(first + GROWTH * (before + seen), largest, MAX_NNZ))
-        if nnz >= LARGE_CORPUS and before + seen >= formed:
-            late = min(LATE_GROWTH * (before + seen), nnz / LATE_STEPS_PER_PASS, MAX_LATE_NNZ)
-            entries = max(entries, int(late))
+        entries = large(before + seen) or entries
         stop = max(int(offsets.searchsorted(offsets[start] + entries)), start + MIN_DOCUMENTS)
         return stop if train.stop - stop > (stop - start) / 2 else train.stop
 

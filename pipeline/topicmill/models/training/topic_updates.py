@@ -10,11 +10,15 @@ from topicmill_kernels.models.shards import Block
 from topicmill_kernels.vector.arrays import Doubles
 
 NNZ_PER_TOPIC = 50_000  # about what it takes to tell the topics apart
-FORMED = 4  # times that, after which topics move slowly
 # The window is this times the squared age, but not under so many non-zeros, which would be
 # noise, nor over this share of those visited, which would keep the start alive.
 WINDOW, MIN_WINDOW, MAX_WINDOW = 0.04, 100_000, 0.25
 WINDOW_LATE = 0.5  # in a large corpus it grows as a root of the age, so that topics go on moving
+# Once its topics have formed, a large corpus takes few and large steps, which are worth sending.
+LARGE_CORPUS, FORMED = 32_000_000, 4  # non-zeros; and times what tells the topics apart
+# Such a step is this share of what has been visited, but within this of a pass and so many.
+LARGE_GROWTH, MAX_LARGE_SHARE, MAX_LARGE_NNZ = 0.4, 0.25, 100_000_000
+LARGE_WINDOW = 0.25  # of the usual one, since a large step is an average in itself
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,17 @@ class WindowedAverage:
         growth: float = WINDOW,
         most: float = MAX_WINDOW,
     ) -> None:
-        self.most = most
+        self.most, self.max_step = most, MAX_LARGE_NNZ
         self.counts = counts
         self.frequencies = frequencies
         self.warm_start = warm_start
         self.growth = growth
         self.entries = documents.nnz(documents.split.train) + warm_start.other_nnz
         self.unit = min(self.entries, NNZ_PER_TOPIC * counts.n_topics)
+        self._is_large = self.entries >= LARGE_CORPUS and not (batch_size or warm_start.window)
         self.paths: tuple[str, ...] = ("slowly growing window",) * (self.unit < self.entries)
-        growing = growing_batches(documents, warm_start.visited, self.window, FORMED * self.unit)
+        self.paths += ("large late steps",) * self._is_large
+        growing = growing_batches(documents, warm_start.visited, self.window, self.large_step)
         self.batching = fixed_batches(batch_size) if batch_size else growing
 
     def age(self, step: Step) -> float:
@@ -71,8 +77,18 @@ class WindowedAverage:
         ample = WINDOW_LATE * (visited * self.unit) ** 0.5 if self.unit < self.entries else wanted
         return min(wanted, self.most * visited, ample, self.entries)
 
+    def large_step(self, visited: int) -> int:
+        """The non-zeros in a step that follows so many, if it is a large one; or else 0."""
+        if not self._is_large or visited < FORMED * self.unit:
+            return 0
+        return int(min(LARGE_GROWTH * visited, MAX_LARGE_SHARE * self.entries, self.max_step))
+
+    def is_large(self, step: Step) -> bool:
+        return bool(self.large_step(self.warm_start.visited + step.seen))
+
     def merge(self, block: Block, step: Step, threads: Threads) -> None:
         window = self.window(self.warm_start.visited + step.seen + step.entries)
+        window *= LARGE_WINDOW if self.is_large(step) else 1
         self.counts.blend(block, threads, self.frequencies, window / self.entries)
 
 
