@@ -20,9 +20,9 @@ def padded(n_topics: int) -> int:
     return -(-n_topics // WIDTH) * WIDTH
 
 
-def aligned(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
-    """Zeros that start on a cache line, so that no load spans two."""
+def aligned(*shape: int, dtype: type = np.float32, zeroed: bool = True) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no load spans two."""
     size = math.prod(shape)
-    memory: NDArray[Any] = np.zeros(size + WIDTH, dtype)
+    memory: NDArray[Any] = (np.zeros if zeroed else np.empty)(size + WIDTH, dtype)
     start = -memory.ctypes.data // 4 % WIDTH
     return memory[start : start + size].reshape(shape)

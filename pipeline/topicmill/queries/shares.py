@@ -17,9 +17,10 @@ from topicmill.store.corpus import Corpus
 from topicmill.store.journal import Entry
 from topicmill.store.output import drafting, is_finished
 from topicmill.store.shares import KIND, TOP_DOCUMENTS, StoredShares
-from topicmill_kernels.vector.arrays import Floats, Offsets
+from topicmill_kernels.vector.arrays import Floats, Offsets, padded
 
 _CHUNK_SHARES, _CHUNK_NNZ, _MIN_CHUNKS, _MIN_ROWS = 1 << 20, 2_000_000, 8, 256
+_SLICED_CHUNKS = 6  # in a DTM's task, which has to build a table for each slice
 _TYPICAL_TERMS = 20  # a document of so few distinct terms counts half towards being typical
 
 _Best = tuple[Floats, Offsets, Floats]
@@ -67,17 +68,19 @@ def store_shares(model: Portable, corpus: Corpus, path: str, workers: Workers) -
     by_tasks = max(_MIN_ROWS, -(-n_documents // _MIN_CHUNKS))
     step = max(1, min(_CHUNK_SHARES // n_topics, by_entries, by_tasks, n_documents))
     times = stored_times(trained.mixture, corpus)
+    span = step * min(max(1, n_documents // step // _MIN_CHUNKS), _SLICED_CHUNKS if times else 1)
     chunks = [
-        (start, start + step, times and times.at(slice(start, start + step)))
-        for start in range(0, n_documents, step)
+        (start, start + span, times and times.at(slice(start, start + span)))
+        for start in range(0, n_documents, span)
     ]
     with drafting(path, KIND, recipe, keep=["shares"]) as draft:
         if not draft.journal.entries():
             shape = n_documents, n_topics
             create_array(draft.group, "shares", shape, np.float32, (step, n_topics))
         task = partial(_store_chunk, model, corpus, draft.url)
+        work = int(corpus.stored.indptr[-1]) * padded(n_topics)
         found = run_tasks(
-            workers,
+            workers.for_job(work, trained.mixture.size),
             "topic shares",
             task,
             chunks,

@@ -149,7 +149,7 @@ class Dtm(Mixture):
         return self.prior.for_kernels()
 
     def select(self, shard: Shard) -> "SliceParameters":
-        t, table = shard.time_slice, aligned(len(shard.rows), padded(self.n_topics))
+        t, table = shard.time_slice, aligned(len(shard.rows), padded(self.n_topics), zeroed=False)
         static = Topics(self.counts.table, shard.rows, np.float32(self.eta), pad(self.scales[t]))
         fill_slice(
             static, self.chains.index, np.require(self.probabilities[t], None, ("C", "W")), table
