@@ -62,7 +62,8 @@ def test_runs_of_copies_are_thinned(monkeypatch):
     corpus, rng = planted.lda_corpus(0, 10, 3000), np.random.default_rng(0)
     text = planted.draw(rng, corpus.theta[:1], corpus.topics, 40)
     counts = sparse.vstack([corpus.counts, text[[0] * 1000]], format="csr")
-    documents = near_duplicates.downsampled(from_matrix(counts, hold_out=False), Threads(2))
+    documents = from_matrix(counts, hold_out=False)
+    documents = near_duplicates.find_spare_copies(documents, Threads(2)).left_out_of(documents)
     assert documents.order[documents.skipped].min() >= 3000 and 850 < documents.skipped.sum() < 950
     kept = counts[documents.order[~documents.skipped]]
     assert np.array_equal(documents.frequencies, kept.sum(axis=0))

@@ -20,9 +20,23 @@ def padded(n_topics: int) -> int:
     return -(-n_topics // WIDTH) * WIDTH
 
 
-def aligned(*shape: int, dtype: type = np.float32, zeroed: bool = True) -> NDArray[Any]:
-    """An array that starts on a cache line, so that no load spans two."""
+def aligned(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no load spans two."""
     size = math.prod(shape)
-    memory: NDArray[Any] = (np.zeros if zeroed else np.empty)(size + WIDTH, dtype)
+    memory: NDArray[Any] = np.zeros(size + WIDTH, dtype)
     start = -memory.ctypes.data // 4 % WIDTH
     return memory[start : start + size].reshape(shape)
+
+
+class Buffers:
+    """Memory by name, to use again and again: the system takes long to hand out fresh pages."""
+
+    def __init__(self) -> None:
+        self._memory: dict[str, NDArray[Any]] = {}
+
+    def empty(self, name: str, *shape: int, dtype: type = np.float32) -> NDArray[Any]:
+        """An aligned array of four-byte numbers, which lasts until `name` is asked for again."""
+        size = math.prod(shape)
+        if len(self._memory.get(name, ())) <= size:
+            self._memory[name] = aligned(size + size // 4 + 1)
+        return self._memory[name][:size].view(dtype).reshape(shape)

@@ -8,7 +8,7 @@ from topicmill.errors import TopicmillError
 from topicmill.models.contract import Model
 from topicmill.models.data.documents import Documents
 from topicmill.models.data.inputs import Data
-from topicmill.models.data.near_duplicates import downsampled
+from topicmill.models.data.near_duplicates import Copies, find_spare_copies
 from topicmill.models.data.terms import Terms
 from topicmill.models.data.timeline import Timeline
 from topicmill.models.kinds import KINDS
@@ -36,11 +36,16 @@ class Fitting:
     settings: ModelSettings
     workers: Workers
     checkpoints: Checkpoints | None = None
+    copies: Copies | None = None
 
-    def downsampled(self) -> Self:
+    def downsampled(self, start: Trained | None = None) -> Self:
+        """A `start` that trained on this corpus has found its near copies already."""
         if not (isinstance(self.settings, ChainSettings) and self.settings.thin_copies):
             return self
-        return self._on(downsampled(self.data.documents, self.workers))
+        documents, corpus = self.data.documents, self.data.corpus
+        is_same = start and corpus and start.provenance.corpus == corpus.fingerprint
+        copies = (start and is_same and start.copies) or find_spare_copies(documents, self.workers)
+        return replace(self._on(copies.left_out_of(documents)), copies=copies) if copies else self
 
     def prepared(self, times: Any = None) -> Self:
         """With the documents as this kind takes them."""
@@ -105,6 +110,7 @@ class Fitting:
             corpus.document_frequencies if corpus else None,
             Lineage.of(corpus, provenance.test),
             tuple(dict.fromkeys([*documents.paths, *paths])),
+            self.copies,
             feature_names=terms.feature_names,
         )
 
@@ -115,7 +121,7 @@ class Fitting:
 def fit(job: Fitting, start: Trained | None = None, times: Any = None) -> Trained:
     """Train a model, from the topics of `start` if that is given."""
     job.data.require_words()
-    kind, static = KINDS[job.kind], job.downsampled()
+    kind, static = KINDS[job.kind], job.downsampled(start)
     job, warm_start, paths = static.prepared(times), WarmStart(), list[str]()
     documents, settings, workers = job.data.documents, job.settings, job.workers
     if start is None and kind.starts_from_lda:
@@ -134,7 +140,7 @@ def fit(job: Fitting, start: Trained | None = None, times: Any = None) -> Traine
             model, history = kind.load("solver")(settings, documents, workers)
             return job.record(model, history, warm_start)
         is_new = start is None and kind.initialiser
-        if is_new and (first := kind.load("initialiser")(settings, documents, workers.central)):
+        if is_new and (first := kind.load("initialiser")(settings, documents, workers)):
             learner = job.learner(*first)
             paths.append("overcomplete start")
         else:

@@ -52,6 +52,10 @@ class Cluster:
     def count(self) -> int:
         return self._expected or max(1, sum(self.client.nthreads().values()))
 
+    @property
+    def threads_each(self) -> int:
+        return min(self.watch.threads().values())
+
     def for_job(self, work: int, message: int) -> "Cluster | Threads":
         pays = work >= max(MIN_WORK, MIN_WORK_PER_NUMBER * message)
         return self if pays or os.environ.get(ALWAYS_SEND) else self.central

@@ -23,6 +23,10 @@ class Workers(Protocol):
         """How many tasks can run at once."""
 
     @property
+    def threads_each(self) -> int:
+        """How many of those share a process."""
+
+    @property
     def shares_memory(self) -> bool:
         """Whether tasks run in this process, and so can read its arrays without copies."""
 
@@ -56,7 +60,7 @@ class Threads:
     shares_memory = True
 
     def __init__(self, count: int) -> None:
-        self.count = count
+        self.count = self.threads_each = count
 
     @property
     def central(self) -> Self:

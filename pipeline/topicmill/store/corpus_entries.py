@@ -24,18 +24,22 @@ class Entries:
         self._array, self._place = open_array(group, f"X/{name}"), Location(corpus)
         self._chunk = lru_cache(_RECENT_CHUNKS)(self._decode)
 
-    def read(self, start: int, stop: int) -> NDArray[np.int32]:
-        [size], out = self._array.chunks, np.empty(stop - start, np.int32)
+    def read(self, start: int, out: NDArray[np.int32]) -> NDArray[np.int32]:
+        [size], stop = self._array.chunks, start + len(out)
         for first in range(start - start % size, stop, size):
             low, high = max(start, first), min(stop, first + size)
-            out[low - start : high - start] = self._chunk(first // size)[low - first : high - first]
+            own = out[low - start : high - start]
+            if len(own) == size:
+                self._decode(first // size, own)
+            else:
+                own[:] = self._chunk(first // size)[low - first : high - first]
         return out
 
-    def _decode(self, number: int) -> NDArray[np.int32]:
+    def _decode(self, number: int, out: NDArray[np.int32] | None = None) -> NDArray[np.int32]:
         key = f"{self._array.path}/c/{number}"
         try:
             stored = self._place.fs.cat_file(f"{self._place.path}/{key}")
-            return np.frombuffer(Blosc().decode(CRC32C(location="end").decode(stored)), "<i4")
+            return np.frombuffer(Blosc().decode(CRC32C(location="end").decode(stored), out), "<i4")
         except FileNotFoundError:
             raise damaged(self._array.store, f"chunk {key} is missing") from None
         except (ValueError, RuntimeError):

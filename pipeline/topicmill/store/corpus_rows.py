@@ -5,7 +5,7 @@ turns places into the rows that users know.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
@@ -86,13 +86,15 @@ class StoredRows:
         """Places start to stop - 1, with int32 counts and sorted terms."""
         start, stop, _ = slice(start, stop).indices(len(self))
         indptr = self.indptr[start : max(start, stop) + 1]
-        counts, terms = self.entries(int(indptr[0]), int(indptr[-1]))
+        counts, terms = both = [np.empty(indptr[-1] - indptr[0], np.int32) for _ in range(2)]
+        self.read_entries(int(indptr[0]), both)
         return self._matrix(counts, terms, indptr - indptr[0])
 
-    def entries(self, start: int, stop: int) -> list[NDArray[np.int32]]:
-        """The counts and the terms of a run of non-zeros."""
+    def read_entries(self, start: int, out: Iterable[NDArray[np.int32]]) -> None:
+        """Fill two arrays with the counts and the terms of the non-zeros from `start`."""
         with self.watch:
-            return [array.read(start, stop) for array in self._entries]
+            for array, own in zip(self._entries, out, strict=True):
+                array.read(start, own)
 
     def take(
         self, places: Places, weigh: Weighting | None = None, dtype: DTypeLike = np.int32
@@ -108,7 +110,9 @@ class StoredRows:
 
         def fill(rows: Places) -> None:
             first, stop = int(starts[rows[0]]), int(starts[rows[-1]] + lengths[rows[-1]])
-            counts, terms = (array.read(first, stop) for array in entries)
+            counts, terms = (
+                array.read(first, np.empty(stop - first, np.int32)) for array in entries
+            )
             spans = [own.tolist() for own in (starts[rows] - first, indptr[rows], lengths[rows])]
             _copy(terms.data, indices.data, *spans)
             _copy((weigh(terms, counts) if weigh else counts).data, values.data, *spans)

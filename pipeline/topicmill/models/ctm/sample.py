@@ -27,7 +27,7 @@ class Sample:
     def of(cls, model: Mixture, documents: Documents) -> Self:
         train = documents.split.train
         size = min(_MAX_DOCUMENTS, 1 + len(train) * _MAX_NNZ // documents.nnz(train))
-        counts, skipped = documents.matrix(train[:size]), documents.skipped[train.start :][:size]
+        counts, skipped = documents.matrix(train[:size]), documents.skipped[train[:size]]
         counts = counts if skipped.all() else counts[~skipped]
         [shard] = in_order(counts).part(range(counts.shape[0])).shards()
         weights = model.select(shard).infer(shard)[:, : model.n_topics]

@@ -17,7 +17,7 @@ from topicmill.models.data.timeline import Timeline, Times
 from topicmill.runtime.workers import Threads
 from topicmill.store.split import Split, order_keys
 from topicmill_kernels.models.shards import Csr, add_term_counts
-from topicmill_kernels.vector.arrays import Doubles, Ints, Offsets
+from topicmill_kernels.vector.arrays import Buffers, Doubles, Ints, Offsets
 
 if TYPE_CHECKING:
     from topicmill.store.corpus import Corpus
@@ -130,8 +130,8 @@ class MatrixDocuments(Documents):
 
     def _reader(self, documents: range, portable: bool) -> Reader:
         if portable:
-            return partial(_given, as_csr(self.matrix(documents)), np.arange(len(documents)))
-        return partial(_given, self._csr, self._rows[documents.start : documents.stop])
+            return partial(already_read, as_csr(self.matrix(documents)), np.arange(len(documents)))
+        return partial(already_read, self._csr, self._rows[documents.start : documents.stop])
 
     def _term_counts(self) -> Doubles:
         counts = np.zeros(self.n_terms)
@@ -225,11 +225,12 @@ def as_csr(matrix: sparse.csr_array) -> Csr:
     )
 
 
-def _given(csr: Csr, rows: Offsets) -> tuple[Csr, Offsets]:
+def already_read(csr: Csr, rows: Offsets, _: Buffers) -> tuple[Csr, Offsets]:
     return csr, rows
 
 
-def _read(corpus: Corpus, offsets: Offsets) -> tuple[Csr, Offsets]:
-    counts: Any  # left as integers, which the shard's copy converts
-    counts, terms = corpus.stored.entries(int(offsets[0]), int(offsets[-1]))
+def _read(corpus: Corpus, offsets: Offsets, buffers: Buffers) -> tuple[Csr, Offsets]:
+    """The counts are left as integers, which the shard's copy converts."""
+    counts, terms = both = buffers.empty("read", 2, int(offsets[-1] - offsets[0]), dtype=np.int32)
+    corpus.stored.read_entries(int(offsets[0]), both)
     return Csr(offsets - offsets[0], terms, counts), np.arange(len(offsets) - 1)

@@ -1,7 +1,7 @@
 """Which documents are near copies of others, by MinHash (Broder 1997)."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple, Self
 
@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from topicmill.models.data.documents import Documents, as_csr
+from topicmill.models.data.documents import Documents, already_read, as_csr
 from topicmill.models.data.shards import Part, divide
 from topicmill.runtime.progress import log
 from topicmill.runtime.workers import Workers, is_abandoned
 from topicmill_kernels.models.dirichlet import FIXED_POINT
 from topicmill_kernels.models.products import least_hashes
 from topicmill_kernels.models.shards import Csr
-from topicmill_kernels.vector.arrays import Floats, Offsets, aligned
+from topicmill_kernels.vector.arrays import Buffers, Floats, Offsets, aligned
 
 # Documents that share 80% of their terms agree in one band or more 98 times in 100.
 BANDS, HASHES_IN_BAND = 8, 4
@@ -40,42 +40,41 @@ def is_near_duplicate(counts: sparse.csr_array, rng: np.random.Generator) -> NDA
     return found & (found.mean() < _MAX_SHARE)
 
 
-def downsampled(documents: Documents, workers: Workers) -> Documents:
-    """Without most training documents of each large run of near copies, such as a bot's stubs.
+def find_spare_copies(documents: Documents, workers: Workers) -> "Copies | None":
+    """Most training documents of each large run of near copies, such as a bot's stubs.
 
     Thousands of copies of one text would each put their words at the top of some topic.
     """
     train = documents.split.train
     if (nnz := documents.nnz(train)) < DOWNSAMPLE_FROM:
-        return documents
+        return None
     workers = workers.for_job(nnz * _WORK, documents.n_terms)
     part = partial(documents.part, portable=not workers.shares_memory)
-    [runs] = workers.map(_Runs.among, [part(documents.sample(_SAMPLE_NNZ))])
-    if runs is None:
-        return documents
+    if (runs := _Runs.among(documents.part(documents.sample(_SAMPLE_NNZ)))) is None:
+        return None
     tasks = [
         list(map(part, documents.pieces(own)))
         for own in divide(documents.offsets, train, workers.count)
     ]
-    found, skipped = (
-        workers.reduce(runs.spare_copies, tasks, _joined),
-        np.zeros(len(documents), bool),
-    )
-    skipped[found.positions] = True
-    log.info("training without %s near copies of other documents", f"{skipped.sum():,}")
-    return documents.without(skipped, found.tokens / FIXED_POINT)
+    return workers.reduce(runs.spare_copies, tasks, _joined)
 
 
-class _Copies(NamedTuple):
+class Copies(NamedTuple):
     """Their tokens are by term, and in fixed point, to add up the same in any order."""
 
     positions: Offsets
     tokens: Offsets
 
+    def left_out_of(self, documents: Documents) -> Documents:
+        skipped = np.zeros(len(documents), bool)
+        skipped[self.positions] = True
+        log.info("training without %s near copies of other documents", f"{skipped.sum():,}")
+        return documents.without(skipped, self.tokens / FIXED_POINT)
 
-def _joined(*parts: _Copies) -> _Copies:
-    return _Copies(
-        np.concatenate([p.positions for p in parts]), np.sum([p.tokens for p in parts], 0)
+
+def _joined(*parts: Copies) -> Copies:
+    return Copies(
+        np.sort(np.concatenate([p.positions for p in parts])), np.sum([p.tokens for p in parts], 0)
     )
 
 
@@ -102,23 +101,25 @@ class _Runs:
         runs = cls(bands, _MAX_LENGTH_RATIO * longest)
         return runs if 0 < runs._include(seen)[lengths > 0].sum() < _MAX_SHARE * len(seen) else None
 
-    def spare_copies(self, parts: list[Part]) -> _Copies:
-        n_terms = parts[0].n_terms
+    def spare_copies(self, parts: list[Part]) -> Copies:
+        n_terms, buffers = parts[0].n_terms, Buffers()
         hashes, found = (
             _fixed_hashes(n_terms),
-            _Copies(np.zeros(0, np.int64), np.zeros(n_terms, np.int64)),
+            Copies(np.zeros(0, np.int64), np.zeros(n_terms, np.int64)),
         )
         for part in takewhile(lambda _: not is_abandoned(), parts):
-            source, rows = (read := cache(part.read))()
+            source, rows = part.read(buffers)
             is_spare = (part.start + np.arange(len(rows))) % KEPT_ONE_IN > 0
             is_spare &= source.indptr[rows + 1] - source.indptr[rows] <= self.max_length
-            suspects = replace(part, read=read, slices=is_spare - np.int16(1))
-            for shard in suspects.shards(renumbered=False):
+            suspects = replace(
+                part, read=partial(already_read, source, rows), slices=is_spare - np.int16(1)
+            )
+            for shard in suspects.shards(buffers, renumbered=False):
                 is_copy = self._include(_signatures(shard.csr, hashes))
                 own = is_copy.repeat(np.diff(shard.csr.indptr))
                 units = np.floor(shard.csr.counts[own] * FIXED_POINT)
                 tokens = np.bincount(shard.csr.terms[own], units, n_terms).astype(np.int64)
-                found = _joined(found, _Copies(shard.documents[is_copy], tokens))
+                found = _joined(found, Copies(shard.documents[is_copy], tokens))
         return found
 
     def _include(self, signatures: Floats) -> NDArray[np.bool_]:

@@ -17,7 +17,7 @@ from topicmill.models.dtm.chains import Chains
 from topicmill_kernels.models.logistic_normal import Prior
 from topicmill_kernels.models.shards import SufficientStatistics, Topics
 from topicmill_kernels.models.slices import add_by_chain, fill_slice
-from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets, aligned, padded
+from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets, padded
 
 _TIME_KINDS = "date", "number", "order"  # stored by position
 
@@ -149,7 +149,10 @@ class Dtm(Mixture):
         return self.prior.for_kernels()
 
     def select(self, shard: Shard) -> "SliceParameters":
-        t, table = shard.time_slice, aligned(len(shard.rows), padded(self.n_topics), zeroed=False)
+        t, table = (
+            shard.time_slice,
+            shard.buffers.empty("slice", len(shard.rows), padded(self.n_topics)),
+        )
         static = Topics(self.counts.table, shard.rows, np.float32(self.eta), pad(self.scales[t]))
         fill_slice(
             static, self.chains.index, np.require(self.probabilities[t], None, ("C", "W")), table
@@ -168,7 +171,8 @@ class SliceParameters(GaussianParameters):
 
     def e_step(self, shard: Shard, sstats: SufficientStatistics) -> Offsets:
         """Gives each slice's tokens by topic, and then the Gaussian's statistics."""
-        counts = aligned(*self.topics.table.shape, dtype=np.int32)
+        counts = shard.buffers.empty("slice counts", *self.topics.table.shape, dtype=np.int32)
+        counts.fill(0)
         moments = super().e_step(shard, sstats._replace(counts=counts))
         tokens, t = np.zeros((self.n_slices, counts.shape[1]), np.int64), shard.time_slice
         worth = (self.finest / sstats.units).astype(np.int64)

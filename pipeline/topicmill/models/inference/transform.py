@@ -12,7 +12,7 @@ from topicmill.models.data.shards import Part, divide
 from topicmill.models.data.timeline import Times
 from topicmill.runtime.progress import Advance
 from topicmill.runtime.workers import Threads, Workers, joined_dicts
-from topicmill_kernels.vector.arrays import Doubles, Floats, Offsets, padded
+from topicmill_kernels.vector.arrays import Buffers, Doubles, Floats, Offsets, padded
 
 if TYPE_CHECKING:
     from topicmill.store.corpus import Corpus
@@ -70,7 +70,7 @@ def as_shares(weights: Floats) -> Doubles:
 
 
 def infer_part(model: Mixture, part: Part) -> dict[int, tuple[Offsets, Floats]]:
-    return {s.documents[0]: (s.documents, model.select(s).infer(s)) for s in part.shards()}
+    return {s.documents[0]: (s.documents, model.select(s).infer(s)) for s in part.shards(Buffers())}
 
 
 def _infer(

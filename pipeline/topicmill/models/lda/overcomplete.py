@@ -5,13 +5,16 @@ one run of a bot's stubs. With slots to spare, nearly every real topic finds one
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
+from scipy import sparse
 
 from topicmill.models.counts import Counts
 from topicmill.models.data.documents import Documents, MatrixDocuments, in_order
 from topicmill.models.data.near_duplicates import is_near_duplicate
+from topicmill.models.data.shards import Part
 from topicmill.models.inference.completion import Completion, deal_tokens
 from topicmill.models.initialisation.anchors import MAX_ANCHORS
 from topicmill.models.lda.learner import LdaLearner
@@ -21,8 +24,9 @@ from topicmill.models.lda.settings import LdaSettings
 from topicmill.models.training.learner import Setup
 from topicmill.models.training.loop import take_pass
 from topicmill.models.training.topic_updates import NNZ_PER_TOPIC, WarmStart
+from topicmill.runtime.blas import one_blas_thread
 from topicmill.runtime.progress import log
-from topicmill.runtime.workers import Threads
+from topicmill.runtime.workers import Threads, Workers
 from topicmill.store.split import Split
 from topicmill_kernels.models.merges import add_removal_gains
 from topicmill_kernels.models.shards import Csr, Topics
@@ -35,24 +39,38 @@ HELD_OUT_PER_TOPIC = 40  # documents, so that each topic is judged on some of it
 
 
 def overcomplete_start(
-    settings: LdaSettings, documents: Documents, threads: Threads
+    settings: LdaSettings, documents: Documents, workers: Workers
 ) -> tuple[Lda, WarmStart] | None:
     """None if the corpus is too small to repay it."""
     n_topics, offsets = settings.n_topics(len(documents)), documents.offsets
-    train, rng = documents.split.train, np.random.default_rng(settings.seed)
-    unit = NNZ_PER_TOPIC * n_topics
+    train, unit = documents.split.train, NNZ_PER_TOPIC * n_topics
     is_plain = settings.method == "collapsed" and not (settings.seed_words or settings.alpha)
     is_large = documents.nnz(train) >= MIN_CORPUS * unit and 1 < n_topics <= MAX_ANCHORS / SURPLUS
     if not (is_plain and is_large):
         return None
     first = offsets.searchsorted(offsets[train.stop] - SAMPLE * unit)
-    counts = documents.matrix(range(min(int(first), train.stop - 1), train.stop))
-    counts = counts[~is_near_duplicate(counts, rng)]
-    n_documents = counts.shape[0]
+    run, n_spare = range(min(int(first), train.stop - 1), train.stop), round(SURPLUS * n_topics)
+    log.info("lda: trying %d topics on %s documents", n_spare, f"{len(run):,}")
+    workers = workers.for_job(documents.nnz(run) * n_spare, documents.n_terms * n_topics)
+    own = settings.model_copy(update={"topics": n_topics})
+    task = partial(best_topics, own, Threads(workers.threads_each))
+    [model] = workers.map(task, [documents.part(run, portable=not workers.shares_memory)])
+    model.counts.rescale(documents.frequencies)
+    return model, WarmStart(visited=SAMPLE * unit)
+
+
+@one_blas_thread()
+def best_topics(settings: LdaSettings, threads: Threads, part: Part) -> Lda:
+    """One task, since its steps are too small to send."""
+    [shard] = replace(part, slices=np.zeros_like(part.slices)).shards(renumbered=False)
+    indptr, terms, values = shard.csr
+    counts = sparse.csr_array((values, terms, indptr.astype(np.int32)), (len(shard), part.n_terms))
+    counts = counts[~is_near_duplicate(counts, np.random.default_rng(settings.seed))]
+    del shard, terms, values
+    n_documents, n_topics = counts.shape[0], cast(int, settings.topics)
     split = Split(n_documents, 0, min(HELD_OUT_PER_TOPIC * n_topics, n_documents // 5))
     sample = MatrixDocuments(counts, np.arange(n_documents), split)
     many = {"topics": round(SURPLUS * n_topics), "eta": settings.word_prior(n_topics)}
-    log.info("lda: trying %d topics on %s documents", many["topics"], f"{n_documents:,}")
     setup = Setup(sample, None, WarmStart(), threads)
     learner = LdaLearner(settings.model_copy(update=many), setup, SEEDING_SHARE)
     take_pass(learner, sample, threads)
@@ -65,11 +83,11 @@ def overcomplete_start(
         if not gone:
             gains = np.sum(held_out.map(_removal_gains, model, threads), axis=0)
             gone = np.argsort(-gains[: model.n_topics], kind="stable")[: -(-excess // 2)].tolist()
-        remaining = Counts.of(np.delete(model.counts.values, gone, axis=1))
-        remaining.rescale(sample.frequencies)
+        remaining = Counts.of(model.counts.table.take(np.delete(range(model.n_topics), gone), 1))
+        if not merges:
+            remaining.rescale(sample.frequencies)
         model = replace(model, counts=remaining, alpha=np.delete(model.alpha, gone))
-    model.counts.rescale(documents.frequencies)
-    return model, WarmStart(visited=SAMPLE * unit)
+    return model
 
 
 def _held_out(sample: Documents, threads: Threads) -> Completion:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from topicmill.errors import TopicmillError
 from topicmill.models.contract import Mixture, Model
+from topicmill.models.data.near_duplicates import Copies
 from topicmill.models.data.terms import Terms
 from topicmill.models.kinds import KINDS
 from topicmill.models.trained.lineage import Lineage, stored_lineage
@@ -59,6 +60,7 @@ class Trained(Terms):
     document_frequencies: Offsets | None
     lineage: Lineage
     paths: tuple[str, ...] | None  # that its size made training take; None if not recorded
+    copies: Copies | None  # the near-duplicates that training left out, in stored order
 
     @cached_property
     def fingerprint(self) -> str:
@@ -105,7 +107,10 @@ class Trained(Terms):
             write_array(draft.group, "terms/documents", self.document_frequencies)
         if self.feature_names:
             write_array(draft.group, "terms/names", self.feature_names)
+        for name, array in self.copies._asdict().items() if self.copies else ():
+            write_array(draft.group, f"copies/{name}", array)
         draft.details.update(
+            has_copies=bool(self.copies),
             format_version=KINDS[self.kind].format_version,
             model=self.kind,
             topics=self.model.n_topics,
@@ -145,6 +150,9 @@ class Trained(Terms):
             frequencies = read_array(group, "terms/documents") if has_lexicon else None
             is_named = manifest.get("has_feature_names")
             feature_names = tuple(read_array(group, "terms/names").tolist()) if is_named else None
+            copies = None
+            if manifest.get("has_copies"):
+                copies = Copies(*(read_array(group, f"copies/{name}") for name in Copies._fields))
         trained = cls(
             lexicon,
             manifest["terms"],
@@ -156,6 +164,7 @@ class Trained(Terms):
             frequencies,
             stored_lineage(path, manifest),
             None if manifest.get("paths") is None else tuple(manifest["paths"]),
+            copies,
             feature_names=feature_names,
         )
         vars(trained)["fingerprint"] = manifest["fingerprint"]  # fills the cached property

@@ -18,7 +18,7 @@ from topicmill.models.training.schedule import Step
 from topicmill.runtime.progress import Advance
 from topicmill.runtime.workers import Workers, is_abandoned, joined_dicts
 from topicmill_kernels.models.shards import Block, SufficientStatistics, add_rows, link
-from topicmill_kernels.vector.arrays import Floats, Ints, Offsets, aligned, padded
+from topicmill_kernels.vector.arrays import Buffers, Floats, Ints, Offsets, aligned, padded
 
 _MIN_WORK = 500_000  # non-zeros times padded topics, below which a task costs more than it saves
 _WHOLE_TABLE_FROM = 20  # non-zeros for each term, with which a task meets nearly all of them
@@ -118,10 +118,11 @@ def e_step(
     counts = aligned(*task.shape, dtype=np.int32) if room is None else room[: task.shape[0]]
     rows, own = np.arange(len(counts) * task.is_whole, dtype=np.int32), {}
     statistics: Any = 0
+    buffers = Buffers()
     counts[: len(rows) * (room is not None)] = 0
     for part, arrays in task.parts:
         own[part.start] = tuple(array.copy() for array in arrays) if room is None else arrays
-        for shard in part.shards(renumbered=has_slices or not task.is_whole):
+        for shard in part.shards(buffers, renumbered=has_slices or not task.is_whole):
             if not task.is_whole:
                 rows = shard.rows
                 counts[: len(rows)] = 0

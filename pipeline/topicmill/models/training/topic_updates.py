@@ -17,7 +17,7 @@ WINDOW_LATE = 0.5  # in a large corpus it grows as a root of the age, so that to
 # Once its topics have formed, a large corpus takes few and large steps, which are worth sending.
 LARGE_CORPUS, FORMED = 32_000_000, 4  # non-zeros; and times what tells the topics apart
 # Such a step is this share of what has been visited, but within this of a pass and so many.
-LARGE_GROWTH, MAX_LARGE_SHARE, MAX_LARGE_NNZ = 0.4, 0.25, 100_000_000
+LARGE_GROWTH, MAX_LARGE_SHARE, MAX_LARGE_NNZ = 0.3, 0.2, 100_000_000
 LARGE_WINDOW = 0.25  # of the usual one, since a large step is an average in itself
 
 

@@ -63,7 +63,7 @@ def refit_follower(
         lineages.append(old.lineage.carried_to(_corpus(job)))
         learner.start_from(old.model, Alignment.between(old, job.data.terms).renewing(renewed))
 
-    trained = _go_on(job.downsampled().prepared(), lda, start_from_old)
+    trained = _go_on(job.downsampled(lda).prepared(), lda, start_from_old)
     return descended(trained, lda, *lineages)
 
 
