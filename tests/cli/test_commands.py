@@ -5,14 +5,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from dask.callbacks import Callback
 from distributed import get_task_stream
-from distributed.utils import thread_state
 
 import planted
 from topicmill import LDA, open_model
 from topicmill.cli import COMMANDS, main
 from topicmill.cli.run import configure, settings_from
-from topicmill.workflows import training
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -44,15 +43,15 @@ def test_train_then_read(command, stored_corpus, tmp_path):
     assert open_model(tmp_path / "m").n_components == 3
 
 
-def test_the_chain_runs_on_the_embedded_worker(command, planted_texts, tmp_path, monkeypatch):
+def test_the_chain_runs_as_dask_tasks(command, planted_texts, tmp_path):
     rows = (
         json.dumps({"text": text, "year": 2000 + i % 3}) for i, text in enumerate(planted_texts)
     )
     (tmp_path / "texts.jsonl").write_text("\n".join(rows))
-    fit, tasks = training.fit, []
-    monkeypatch.setattr(training, "fit", lambda *a: tasks.append(thread_state.key) or fit(*a))
-    command("run", tmp_path / "texts.jsonl", "-o", tmp_path / "out", "-k", 5)
-    assert [task.split("-")[0] for task in tasks] == ["lda", "ctm", "dtm"]
+    tasks = []
+    with Callback(pretask=lambda key, *_: tasks.append(key)):
+        command("run", tmp_path / "texts.jsonl", "-o", tmp_path / "out", "-k", 5)
+    assert [key[:3] for key in tasks if isinstance(key, str)] == ["lda", "ctm", "dtm"]
     lda, ctm, dtm = (open_model(tmp_path / f"out/{kind}.zarr") for kind in ("lda", "ctm", "dtm"))
     for topics in (ctm.components_, *dtm.components_):
         assert list(planted.match(lda.components_, topics)[0]) == [0, 1, 2, 3, 4]

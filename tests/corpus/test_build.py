@@ -1,7 +1,7 @@
 import shutil
+import threading
 from collections import Counter
 
-import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,7 +76,7 @@ def test_parsing_runs_on_dasks_workers(tmp_path, monkeypatch, processes):
     strip, seen = batches.plain_text, []
 
     def watched(*arguments):
-        seen.append(distributed.get_worker())  # raises anywhere else
+        seen.append(threading.current_thread())
         return strip(*arguments)
 
     monkeypatch.setattr(batches, "plain_text", watched)
@@ -86,6 +86,7 @@ def test_parsing_runs_on_dasks_workers(tmp_path, monkeypatch, processes):
         with pytest.raises(TopicmillError, match="corrupt"):
             ingest(source, tmp_path / "failed")
     assert bool(seen) != processes  # other processes have no such patch
+    assert threading.main_thread() not in seen
 
 
 def test_extreme_documents(tmp_path):

@@ -69,7 +69,7 @@ def dtm_bound(learner, documents, step):
 @pytest.mark.parametrize("seed", planted.SEEDS)
 @pytest.mark.parametrize("kind", ["ctm", "dtm"])
 def test_the_bound_never_falls(kind, seed):
-    counts = planted.lda_corpus(seed, K, D, length=60, n_terms=50).counts
+    counts = planted.lda_corpus(seed, K, D, length=60, n_terms=200).counts
     documents, start = from_matrix(counts, hold_out=False), LDA(K, passes=1).fit(counts).trained_
     learner_class, settings, bound = CtmLearner, CtmSettings(method="batch"), ctm_bound
     if kind == "dtm":

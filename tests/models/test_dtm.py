@@ -6,6 +6,9 @@ import pytest
 
 import planted
 from topicmill import DTM, TopicmillError, open_model
+from topicmill.models.dtm.chains import AMPLE_TOKENS, Chains
+from topicmill.models.dtm.trajectories import top_terms_by_slice
+from topicmill.models.training.memory import MAX_CHAINS_PER_TERM
 
 
 def fitted(seed, drift):
@@ -130,3 +133,56 @@ def test_a_model_too_large_is_refused_before_its_lda(monkeypatch):
     monkeypatch.delattr("topicmill.models.fitting.train")
     with pytest.raises(TopicmillError, match="in 4,001 slices need about"):
         DTM(10_000, period=1).fit(np.eye(2, 100_000), times=[0, 4000])
+
+
+@pytest.fixture(scope="module")
+def drifting():
+    truth, times = planted.dtm_corpus(0, drift=True)
+    return truth, times, DTM(6).fit(truth.counts, times=times)
+
+
+def test_only_pairs_with_evidence_have_chains(drifting):
+    _, _, estimator = drifting
+    model = estimator.trained_.model
+    tokens, chained = model.counts.values, np.zeros(model.counts.values.shape, bool)
+    chained[model.chains.cells] = True
+    assert chained.mean() < 0.8 and tokens[chained].sum() > 0.95 * tokens.sum()
+    assert tokens[~chained].max() < AMPLE_TOKENS
+
+
+def test_the_number_of_chains_is_bounded():
+    counts = np.random.default_rng(0).gamma(5, 100, (50, 60)).astype(np.float32)
+    chains = Chains.with_evidence(counts)
+    assert len(chains) == 50 * MAX_CHAINS_PER_TERM
+    assert counts[chains.cells].min() == np.sort(counts.ravel())[-len(chains)]
+
+
+def test_every_view_agrees_with_the_whole_table(drifting):
+    _, _, estimator = drifting
+    model, whole = estimator.trained_.model, estimator.components_
+    for term in np.argsort(model.counts.values.sum(axis=1))[[0, 900, -1]]:
+        np.testing.assert_allclose(model.of_term(term)[0], whole[:, :, term], 1e-5)
+        path = estimator.word_path(int(term), 2)
+        assert (path.low < path.high).all()
+    for n in 7, whole.shape[2] + 1:
+        terms, probabilities = top_terms_by_slice(model, 2, n)
+        np.testing.assert_allclose(probabilities, -np.sort(-whole[:, 2])[:, :n], 1e-5)
+        np.testing.assert_allclose(np.take_along_axis(whole[:, 2], terms, 1), probabilities, 1e-5)
+
+
+def test_sparse_chains_predict_as_well_as_chains_everywhere(drifting, monkeypatch):
+    truth, times, sparse_model = drifting
+    monkeypatch.setattr(Chains, "with_evidence", lambda counts: Chains.everywhere(*counts.shape))
+    dense = DTM(6).fit(truth.counts, times=times)
+    assert sparse_model.validation_curve_[-1][1] < 1.003 * dense.validation_curve_[-1][1]
+
+
+def test_a_words_path_reads_only_its_own_chunks(stored_corpus, command, tmp_path, monkeypatch):
+    monkeypatch.setattr("topicmill.models.trained.record._CHUNK_ELEMENTS", 1000)
+    model = DTM(5).fit(stored_corpus)
+    model.save(tmp_path / "dtm")
+    words = "topics", tmp_path / "dtm", "--word", model.vocabulary_[0]
+    before = command(*words)
+    (tmp_path / "dtm/parameters/chain_probabilities/c/0/1").unlink()
+    assert command(*words) == before
+    assert "damaged" in command("topics", tmp_path / "dtm", "--topic", 0, status=1)

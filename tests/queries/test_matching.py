@@ -1,4 +1,3 @@
-import importlib.util
 from pathlib import Path
 
 import networkx
@@ -7,6 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import planted
+from benchmarks.halves import cut_articles, paired
 from small_run import SUBJECTS
 from topicmill import LDA, TopicmillError, explore, ingest
 from topicmill.evaluation.split_halves import split_halves
@@ -62,9 +62,7 @@ def test_split_halves_tells_a_good_model_from_one_without_topics():
 
 @pytest.mark.skipif(not ARTICLES.exists(), reason="the AP articles are not beside the checkout")
 def test_halves_of_news_articles_find_each_other(tmp_path):
-    spec = importlib.util.spec_from_file_location("halves", ROOT / "scripts/halves.py")
-    spec.loader.exec_module(script := importlib.util.module_from_spec(spec))
-    halves, others = script.cut_articles(ARTICLES)
+    halves, others = cut_articles(ARTICLES)
     explorer = explore(LDA(50).fit(ingest(others, tmp_path / "corpus.zarr")))
-    assert script.paired(explorer, halves, 7) >= 0.98
-    assert script.paired(explorer, halves, 1000) >= 0.83
+    assert paired(explorer, halves, 7) >= 0.98
+    assert paired(explorer, halves, 1000) >= 0.83

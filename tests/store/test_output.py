@@ -9,7 +9,7 @@ from topicmill import TopicmillError
 from topicmill.store import output
 from topicmill.store.arrays import open_group, read_array, write_array
 from topicmill.store.location import Location
-from topicmill.store.manifests import find_manifest, read_manifest
+from topicmill.store.manifests import NEWEST_VERSION, find_manifest, read_manifest
 from topicmill.store.output import drafting, is_finished
 from topicmill.store.split import Split, order_keys
 
@@ -122,7 +122,7 @@ def test_damage_is_reported(tmp_path, harm):
 def test_a_later_format_is_refused(tmp_path):
     make(tmp_path / "out", 1)
     root = json.loads((tmp_path / "out/zarr.json").read_text())
-    root["attributes"]["topicmill"]["format_version"] += 1
+    root["attributes"]["topicmill"]["format_version"] = NEWEST_VERSION + 1
     (tmp_path / "out/zarr.json").write_text(json.dumps(root))
     with pytest.raises(TopicmillError, match="Upgrade"):
         read_manifest(tmp_path / "out")

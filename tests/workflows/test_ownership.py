@@ -168,6 +168,7 @@ def test_an_impossible_dtm_is_refused_before_the_lda(
     reference, command, tmp_path, flags, cause, monkeypatch
 ):
     monkeypatch.setattr("topicmill.workflows.training.fit", None)
+    monkeypatch.setattr("topicmill.models.training.memory._available", lambda _: 5e8)
     dump = reference.config.with_name("dump.xml.bz2")
     assert cause in command("run", dump, "-o", tmp_path, *flags, status=1)
 

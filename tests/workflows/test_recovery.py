@@ -101,7 +101,9 @@ def test_from_s3_to_s3_with_a_killed_driver(reference, bucket, tmp_path):
 def test_ctrl_c_leaves_no_process(reference, tmp_path, flags):
     shutil.copytree(reference.output / "corpus.zarr", tmp_path / "out/corpus.zarr")
     run = Run(reference.config, tmp_path / "out", ["--passes", "100000", *flags])
-    run.reach("lda")
+    while "lda: 1 passes" not in run.log.read_text():
+        assert run.driver.poll() is None
+        time.sleep(0.01)
     family = run.driver.children(recursive=True)
     assert bool(family) == bool(flags)
     os.killpg(run.driver.pid, signal.SIGINT)  # the group that the run leads, as a terminal would
@@ -127,8 +129,9 @@ def test_ctrl_c_in_a_finalizer_is_not_lost(capsys):
     assert capsys.readouterr().err == "interrupted\n"
 
 
-def test_every_socket_of_a_default_run_is_on_loopback(reference, tmp_path):
-    run, addresses = Run(reference.config, tmp_path / "out", []), set()
+@pytest.mark.parametrize(("flags", "expected"), [([], set()), (["--processes"], {"127.0.0.1"})])
+def test_every_socket_of_a_local_run_is_on_loopback(reference, tmp_path, flags, expected):
+    run, addresses = Run(reference.config, tmp_path / "out", flags), set()
     while run.driver.poll() is None:
         with suppress(psutil.Error):
             for process in run.driver, *run.driver.children(recursive=True):
@@ -136,7 +139,7 @@ def test_every_socket_of_a_default_run_is_on_loopback(reference, tmp_path):
                 addresses |= {end.ip for end in ends if end}
         time.sleep(0.01)
     run.finish()
-    assert addresses == {"127.0.0.1"}
+    assert addresses == expected
 
 
 @pytest.fixture

@@ -95,6 +95,7 @@ class _WorkerJobs:
 
     def __init__(self, system: BatchSystem, local: LocalCluster, memory: str) -> None:
         self._system, self._local, self._memory = system, local, memory
+        self._wanted = system.settings.jobs or 0
         self._jobs: dict[str, Job] = {}  # by their workers' name
         self._arrived: set[str] = set()
         self._numbers, self._failures = count(1), 0
@@ -121,7 +122,7 @@ class _WorkerJobs:
             if present - self._arrived:
                 self._arrived, self._failures = self._arrived | present, 0
             absent = self._jobs.keys() - present
-            is_short = len(self._jobs) < self._system.settings.jobs
+            is_short = len(self._jobs) < self._wanted
             if (absent or is_short) and time.monotonic() > asked + QUEUE_SECONDS:
                 asked = time.monotonic()
                 self._replace_ended(absent)
@@ -133,7 +134,7 @@ class _WorkerJobs:
             if self._jobs[name] not in (queued or ()):
                 log.info("worker job %s has ended", self._jobs.pop(name))
                 self._failures += name not in self._arrived
-        if self._failures < _MAX_FAILURES * self._system.settings.jobs:
+        if self._failures < _MAX_FAILURES * self._wanted:
             try:
                 self._top_up()
             except (TopicmillError, OSError) as error:  # such as a full queue, which may pass
@@ -144,7 +145,7 @@ class _WorkerJobs:
 
     def _top_up(self) -> None:
         system, address = self._system, self._local.scheduler_address
-        while len(self._jobs) < system.settings.jobs:
+        while len(self._jobs) < self._wanted:
             name, script = f"job{next(self._numbers)}", system.folder / WORKER_SCRIPT
             config = system.folder / WORKER_CONFIG
             script.write_text(

@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 import dask
 from distributed import Client, LocalCluster, Security, default_client, get_worker
 
-from topicmill.errors import TopicmillError
+from topicmill.errors import Interrupted, TopicmillError
 
 LOOPBACK = "127.0.0.1"
+_ATTEMPTS = 3
 DASK_CONFIG: dict[str, object] = {
     # Workers that are cancelled or run out of time count against the tasks that they held.
     "distributed.scheduler.allowed-failures": 10,
@@ -49,9 +50,14 @@ def joined(address: str) -> Client:
 
 @contextmanager
 def local_processes(cores: int) -> Iterator[Client]:
-    with (
-        dask.config.set(DASK_CONFIG),
-        LocalCluster(
+    with dask.config.set(DASK_CONFIG), _started(cores) as local, Client(local) as client:
+        client.run(_ignore_interrupts, on_error="ignore")
+        yield client
+
+
+def _started(cores: int, attempts: int = _ATTEMPTS) -> LocalCluster:
+    try:
+        return LocalCluster(
             n_workers=cores,
             threads_per_worker=1,
             memory_limit=None,
@@ -63,11 +69,11 @@ def local_processes(cores: int) -> Iterator[Client]:
             dashboard_address=f"{LOOPBACK}:0",
             worker_dashboard_address=f"{LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
-        ) as local,
-        Client(local) as client,
-    ):
-        client.run(_ignore_interrupts)
-        yield client
+        )
+    except RuntimeError as error:  # Dask replaces a worker that dies only once it has started
+        if attempts == 1:
+            raise Interrupted(f"the worker processes keep dying as they start: {error}") from None
+        return _started(cores, attempts - 1)
 
 
 def _ignore_interrupts() -> None:

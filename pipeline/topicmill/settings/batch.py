@@ -20,7 +20,12 @@ class BatchSettings(Settings):
     name: Line = Field("topicmill", max_length=200, description="of the jobs")
     queue: Word | None = Field(None, description="or partition")
     account: Word | None = Field(None, description="or project")
-    jobs: int = Field(2, ge=0, le=1000, description="worker jobs; with 0 the driver does it all")
+    jobs: int | None = Field(
+        None,
+        ge=0,
+        le=1000,
+        description="worker jobs; with 0 the driver does it all (default: estimated)",
+    )
     cores: int = Field(8, ge=1, description="of each worker job")
     memory: Size | None = Field(None, description="of each, such as 16GB (default: estimated)")
     walltime: str = Field("02:00:00", description="of each, as HH:MM:SS")

@@ -97,8 +97,8 @@ def _deadline(walltime: str, give_up: Callable[[], None]) -> Iterator[None]:
 def _worker_jobs(order: Order) -> Iterator[None]:
     """They are asked for when a stage first needs them, and so not during a download."""
     with ExitStack() as stack:
-        if order.batch.jobs:
-            batch, jobs = order.batch, batch_cluster(order.system, str(order.batch.memory))
+        if (batch := order.batch).jobs:
+            jobs = batch_cluster(order.system, str(order.batch.memory))
             central, expected = Threads(batch.driver_cores), batch.jobs * batch.cores
             stack.enter_context(
                 using(Cluster(lambda: stack.enter_context(jobs), central, expected))

@@ -28,7 +28,7 @@ _LONGEST_POLL_SECONDS = 30
 
 
 def settled(order: Order, settings: RunSettings, dump: Dump | None = None) -> Order:
-    """`order` with its dump and its jobs' memory. Reports estimates, and refuses a full disk."""
+    """`order` with its dump and its jobs' number and memory. Reports estimates, and refuses a full disk."""
     for path in order.config, order.output:
         if Location.shown(path) != path:
             raise TopicmillError(
@@ -43,7 +43,11 @@ def settled(order: Order, settings: RunSettings, dump: Dump | None = None) -> Or
     else:
         estimate, download = _estimate_files(settings), 0
     batch = order.batch
-    wanted = {"driver_memory": estimate.driver_memory(0 if batch.jobs else batch.driver_cores)}
+    if batch.jobs is None:
+        batch = batch.model_copy(update={"jobs": estimate.jobs(batch.cores, batch.driver_cores)})
+        minutes = math.ceil(estimate.seconds / 60)
+        log.info("estimate: %d minutes of one core's work, so %d worker jobs", minutes, batch.jobs)
+    wanted = {"driver_memory": estimate.driver_memory(batch.driver_cores, ingests=not batch.jobs)}
     if batch.jobs:
         wanted["memory"] = estimate.worker_memory(batch.processes, batch.cores)
     for name, size in wanted.items():
