@@ -6,7 +6,7 @@ import pytest
 
 import planted
 from topicmill import DTM, TopicmillError, open_model
-from topicmill.models.dtm.chains import AMPLE_TOKENS, Chains
+from topicmill.models.dtm.chains import AMPLE_TOKENS, MIN_TOKENS, Chains
 from topicmill.models.dtm.trajectories import top_terms_by_slice
 from topicmill.models.training.memory import MAX_CHAINS_PER_TERM
 
@@ -146,7 +146,7 @@ def test_only_pairs_with_evidence_have_chains(drifting):
     model = estimator.trained_.model
     tokens, chained = model.counts.values, np.zeros(model.counts.values.shape, bool)
     chained[model.chains.cells] = True
-    assert chained.mean() < 0.8 and tokens[chained].sum() > 0.95 * tokens.sum()
+    assert np.median(tokens[~chained]) < MIN_TOKENS and tokens[chained].sum() > 0.95 * tokens.sum()
     assert tokens[~chained].max() < AMPLE_TOKENS
 
 

@@ -21,5 +21,5 @@ def test_jobs_follow_the_topics_and_the_cores():
 
 def test_a_small_run_is_submitted_with_no_workers(reference, command, tmp_path):
     words = "submit", reference.config, "-o", tmp_path / "out", "--dry-run"
-    assert "worker.sh" not in command(*words)
-    assert "worker.sh" in command(*words, "--jobs", 1)
+    assert "--lifetime" not in command(*words)
+    assert "--lifetime" in command(*words, "--jobs", 1)

@@ -65,7 +65,8 @@ def train_all(chain: Sequence[Training], compute: ComputeSettings, *, overwrite:
         _require_feasible(pending)
         last = None
         for job in pending:
-            last = dask.delayed(_after, job.kind)(last, partial(train_one, job, overwrite))
+            stage = partial(train_one, job, overwrite)
+            last = dask.delayed(_after)(last, stage, dask_key_name=job.kind)
         with workers_for(compute):  # the chain stays in this process, which outlives any worker
             dask.compute(last, scheduler="synchronous")
 

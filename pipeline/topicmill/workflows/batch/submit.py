@@ -28,7 +28,7 @@ _LONGEST_POLL_SECONDS = 30
 
 
 def settled(order: Order, settings: RunSettings, dump: Dump | None = None) -> Order:
-    """`order` with its dump and its jobs' number and memory. Reports estimates, and refuses a full disk."""
+    """`order` with its dump and its jobs' sizes. Reports estimates, and refuses a full disk."""
     for path in order.config, order.output:
         if Location.shown(path) != path:
             raise TopicmillError(
