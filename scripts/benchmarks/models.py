@@ -21,6 +21,7 @@ from benchmarks.peers import timed
 from topicmill import CTM, DTM, LDA
 
 SEEDS = 0, 1, 2
+PEERS = "tomotopy", "topica", "gensim", "scikit-learn"
 
 
 def report(bench, name, runs, ours=None):
@@ -57,7 +58,7 @@ def lda(load, args):
         bench = load(name)
         seconds = ours(bench, LDA, 100)
         ours(bench, LDA, 100, seeds=[0], passes=30)
-        if args.peers:
+        if "tomotopy" in args.peers:
             report(bench, "tomotopy, 200 sweeps", [peers.tomotopy(bench.train, 100, 200)], seconds)
 
 
@@ -66,8 +67,9 @@ def online(load, args):
     for name in args.matrices or ["simplewiki"]:
         bench = load(name)
         seconds = ours(bench, LDA, 100, seeds=[0], method="vb", alpha=0.01, eta=0.01, passes=3)
-        if args.peers:
+        if "gensim" in args.peers:
             report(bench, "gensim, 3 passes", [peers.gensim_lda(bench.train, 100)], seconds)
+        if "scikit-learn" in args.peers:
             report(bench, "scikit-learn, 3 passes", [peers.scikit_learn(bench.train, 100)], seconds)
 
 
@@ -75,7 +77,9 @@ def ctm(load, args):
     bench = load("poliblog")
     ours(bench, LDA, 20)
     seconds = ours(bench, CTM, 20)
-    if args.peers:
+    if "topica" in args.peers:
+        report(bench, "topica CTM", [peers.topica_ctm(bench.train, 20)], seconds)
+    if "tomotopy" in args.peers:
         run = peers.tomotopy(bench.train, 20, 500, "CTModel")
         report(bench, "tomotopy CTModel, 500 sweeps", [run], seconds)
     if args.rscript:
@@ -94,9 +98,13 @@ def dtm(load, args):
     counts, times = bench.train, bench.train_times
     ours(bench, LDA, 20)
     seconds = ours(bench, DTM, 20, times)
-    if args.peers:
+    if "topica" in args.peers:
+        run = peers.topica_dtm(counts, 20, times, args.patience)
+        report(bench, "topica DTM", [run], seconds)
+    if "tomotopy" in args.peers:
         run = peers.tomotopy(counts, 20, 300, "DTModel", times)
         report(bench, "tomotopy DTModel, 300 sweeps", [run], seconds)
+    if "gensim" in args.peers:
         run = peers.gensim_dtm(counts, 20, times, args.patience)
         report(bench, "gensim LdaSeqModel", [run], seconds)
 
@@ -168,7 +176,8 @@ def main():
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--referee", required=True, help="the folder of referee.py")
     parser.add_argument("--matrices", nargs="+", help="other matrices than a part's own")
-    parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--no-peers", dest="peers", action="store_const", const=())
     parser.add_argument("--rscript", help="an Rscript that has topicmodels")
     parser.add_argument("--patience", type=float, default=600, help="seconds for the slowest peers")
     args = parser.parse_args()

@@ -92,6 +92,33 @@ def tomotopy(counts, n_topics, sweeps, kind="LDAModel", times=None):
     return tomotopy_topics(model, counts.shape[1], times), seconds
 
 
+def _topica_topics(vocabulary, found, n_terms):
+    topics = np.zeros((*found.shape[:-1], n_terms))
+    topics[..., [int(word) for word in vocabulary]] = found
+    return topics
+
+
+def topica_ctm(counts, n_topics):
+    import topica
+
+    model, corpus = topica.CTM(n_topics), topica.Corpus.from_documents(list(words_of(counts)))
+    _, seconds = timed(lambda: model.fit(corpus, num_threads=CORES))
+    return _topica_topics(model.vocabulary, model.topic_word, counts.shape[1]), seconds
+
+
+def _topica_dtm(counts, n_topics, times):
+    import topica
+
+    model, corpus = topica.DTM(n_topics), topica.Corpus.from_documents(list(words_of(counts)))
+    _, seconds = timed(lambda: model.fit(corpus, times.tolist()))
+    found = np.array([model.topic_word(t) for t in range(model.num_times)])
+    return _topica_topics(model.vocabulary, found, counts.shape[1]), seconds
+
+
+def topica_dtm(counts, n_topics, times, patience):
+    return _within(patience, _topica_dtm, counts, n_topics, times)
+
+
 def gensim_maker(name, counts):
     """A gensim model's class with its input given, and that input."""
     import gensim.models
@@ -117,10 +144,14 @@ def _lda_seq(counts, n_topics, times):
 
 
 def gensim_dtm(counts, n_topics, times, patience):
+    return _within(patience, _lda_seq, counts, n_topics, times)
+
+
+def _within(patience, fit, *arguments):
     """No topics if it has not finished after `patience` seconds."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
-            return pool.apply_async(_lda_seq, (counts, n_topics, times)).get(patience)
+            return pool.apply_async(fit, arguments).get(patience)
         except multiprocessing.TimeoutError:
             return None, patience
 

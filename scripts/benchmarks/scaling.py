@@ -1,10 +1,10 @@
-"""What one step of a 100-topic LDA costs the driver and the network, with 1 to 16 workers.
+"""What one step of a 100-topic LDA costs the driver, the workers and the network.
 
     python scripts/benchmark_scaling.py CORPUS
 
 The corpus should have 100,000 terms and at least 70 million non-zeros. Workers are processes on
-this machine, so bytes and the driver's processor time mean something, and wall time does not.
-From those figures it then estimates a step on larger clusters.
+this machine, so bytes and processor times mean something, and wall time does not. From those
+figures it then estimates a step's fixed cost on larger clusters.
 """
 
 import logging
@@ -26,14 +26,13 @@ from topicmill.models.lda.learner import LdaLearner
 from topicmill.models.lda.settings import LdaSettings
 from topicmill.models.training.learner import Setup
 from topicmill.models.training.loop import steps_from
-from topicmill.models.training.schedule import BLOCK_NNZ
 from topicmill.models.training.topic_updates import WarmStart
 from topicmill.runtime.clients import DASK_CONFIG, LOOPBACK
 from topicmill.runtime.cluster import FAN, Cluster
 from topicmill.runtime.workers import Threads
 
-SHAPES = (1, 1), (2, 1), (4, 1), (8, 1), (16, 1), (4, 4), (1, 16)  # processes, and their threads
-STEPS = 3
+SHAPES = (1, 1), (2, 1), (8, 1), (16, 1), (4, 4)  # processes, and their threads
+STEPS, STEP_NNZ = 2, 24_000_000
 BYTES_PER_SECOND = 1.1e9  # 10-gigabit Ethernet
 traffic = Counter()
 
@@ -52,11 +51,18 @@ def count_traffic():
 
 def readings():
     on_loopback = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
-    return traffic["write_to_fd"], traffic["read_from_fd"], on_loopback, time.process_time()
+    workers = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+    return (
+        traffic["write_to_fd"],
+        traffic["read_from_fd"],
+        on_loopback,
+        time.process_time(),
+        workers,
+    )
 
 
 def step_costs(documents, workers):
-    size = BLOCK_NNZ * len(documents) // documents.nnz(range(len(documents)))
+    size = STEP_NNZ * len(documents) // documents.nnz(range(len(documents)))
     settings = LdaSettings(topics=100, batch_size=size)
     steps = steps_from(
         LdaLearner(settings, Setup(documents, None, WarmStart(), workers.central)),
@@ -72,9 +78,9 @@ def step_costs(documents, workers):
 def main(path):
     documents, costs = StoredDocuments(topicmill.open_corpus(path)), {}
     count_traffic()
-    computing = step_costs(documents, Threads(1))[-1]
+    computing = step_costs(documents, Threads(1))[3]
     print(f"one thread, with no cluster: {computing:.2f} s a step")
-    print("processes threads    sent received  on the network  driver's time")
+    print("processes threads    sent received  on the network  driver's time  workers' time")
     for processes, threads in SHAPES:
         addresses = dict.fromkeys(
             ("dashboard_address", "worker_dashboard_address"), f"{LOOPBACK}:0"
@@ -88,19 +94,27 @@ def main(path):
             ) as local,
             Client(local) as client,
         ):
-            found = costs[processes, threads] = step_costs(documents, Cluster(client, Threads(1)))
+            found = costs[processes, threads] = step_costs(
+                documents, Cluster(lambda client=client: client, Threads(1))
+            )
         sizes = (f"{size / 1e6:5.0f} MB" for size in found[:3])
-        print(f"{processes:9} {threads:7}", *sizes, f"{found[3]:14.2f} s", flush=True)
+        print(
+            f"{processes:9} {threads:7}",
+            *sizes,
+            f"{found[3]:14.2f} s {found[4]:12.2f} s",
+            flush=True,
+        )
     copy, base = costs[1, 1][0], costs[1, 1][3]
-    for_task, for_process = (max(costs[shape][3] - base, 0) / 15 for shape in ((1, 16), (16, 1)))
-    print("estimated, with four threads to a process and every process across the network:")
+    for_process = max(costs[16, 1][3] - base, 0) / 15
+    on_worker = max(costs[16, 1][4] - computing, 0) / 16
+    print("estimated fixed cost, with four threads to a process, each across the network:")
     for cores in 16, 64, 256:
         processes = cores // 4
         levels = math.ceil(math.log((FAN - 1) * processes + 1, FAN)) - 1
         network = 2 * copy * (1 + levels * min(FAN, processes - 1)) / BYTES_PER_SECOND
-        driver = base + (processes - 1) * for_process + (cores - processes) * for_task
-        parts = f"{computing / cores:.2f} computing, {network:.2f} network, {driver:.2f} driver"
-        print(f"{cores:4} cores: {computing / cores + network + driver:.2f} s a step ({parts})")
+        driver, workers = base + (cores - 1) * for_process, (1 + levels) * on_worker
+        parts = f"{network:.2f} network, {driver:.2f} driver, {workers:.2f} on the tree's workers"
+        print(f"{cores:4} cores: {network + driver + workers:.2f} s a step ({parts})")
 
 
 if __name__ == "__main__":
