@@ -21,8 +21,9 @@ from topicmill.models.counts import units_for
 from topicmill.models.data.documents import in_order
 from topicmill.models.lda.model import TRAINING_SWEEPS
 from topicmill_kernels.models.shards import SufficientStatistics
-from topicmill_kernels.vector.arrays import WIDTH, aligned
+from topicmill_kernels.vector.arrays import aligned
 from topicmill_kernels.vector.simd import (
+    WIDTH,
     add_wholes,
     fma,
     load,

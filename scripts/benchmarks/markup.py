@@ -14,7 +14,7 @@ from mwparserfromhell import nodes
 
 from topicmill.corpus.listing import find_files
 from topicmill.sources.formats import plan_dumps
-from topicmill.sources.parts import Documents, Notes
+from topicmill.sources.parts import Notes, TextBatch
 from topicmill.text.markup import plain_text
 from topicmill.text.tokenizer import Tokenizer, encode
 from topicmill.text.word_table import from_lines
@@ -60,7 +60,7 @@ def main(path: str) -> None:
     totals: Counter[str] = Counter()
     only: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for batch in (batch for part in plan.parts for batch in part.read(Notes())):
-        assert isinstance(batch, Documents)
+        assert isinstance(batch, TextBatch)
         cleaned = plain_text(batch.texts, plan.site.namespaces).tolist()
         for wikitext, prose in zip(batch.texts.tolist(), cleaned, strict=True):
             code = mwparserfromhell.parse(wikitext.decode())

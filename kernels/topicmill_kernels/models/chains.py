@@ -1,12 +1,12 @@
-"""Gaussian random walks through time slices, sixteen at a time (Blei and Lafferty 2006)."""
+"""Gaussian random walks through time slices, a vector at a time (Blei and Lafferty 2006)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from topicmill_kernels.jit import inline, kernel
-from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats, Ints
-from topicmill_kernels.vector.simd import Vector, fma, larger, load, spread, store
+from topicmill_kernels.vector.arrays import Doubles, Floats, Ints
+from topicmill_kernels.vector.simd import WIDTH, Vector, fma, larger, load, spread, store
 from topicmill_kernels.vector.special import exp, log
 
 LEVEL_VARIANCE = 1.0  # of a word's log weight in the middle slice, before any data
@@ -14,7 +14,7 @@ _LONGEST_STEP = 1.5  # a Newton step up an exponential is sure to gain below 1.7
 
 
 class Walk(NamedTuple):
-    """One smoothing problem; every array is (slices, 16).
+    """One smoothing problem; every array is (slices, WIDTH).
 
     links: the precision of the step into each slice; the first is unused. An observation y of
     precision r is given as `precisions` r and `pulls` r * y.

@@ -24,8 +24,9 @@ from topicmill_kernels.models.document import (
     take,
 )
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Floats, Ints
+from topicmill_kernels.vector.arrays import Floats, Ints
 from topicmill_kernels.vector.simd import (
+    WIDTH,
     Vector,
     fma,
     larger,

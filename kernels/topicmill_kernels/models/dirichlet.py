@@ -3,8 +3,8 @@
 import numpy as np
 
 from topicmill_kernels.jit import kernel
-from topicmill_kernels.vector.arrays import WIDTH, Floats, Offsets
-from topicmill_kernels.vector.simd import larger, load, spread, store, total
+from topicmill_kernels.vector.arrays import Floats, Offsets
+from topicmill_kernels.vector.simd import WIDTH, larger, load, spread, store, total
 from topicmill_kernels.vector.special import digamma, exp
 
 FIXED_POINT = 2.0**20  # fixed point, so that the order of the documents does not matter

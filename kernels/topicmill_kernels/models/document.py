@@ -2,7 +2,7 @@
 
 Terms go in groups of four, from the last to the first: ids rank by frequency, so the rare and
 telling terms come first. Four at a time hides the wait for each one's normalising sum. A group's
-cells hold a number for each of its terms and topics, 16 topics at a time.
+cells hold a number for each of its terms and topics, a vector of topics at a time.
 """
 
 from typing import NamedTuple
@@ -11,8 +11,9 @@ import numpy as np
 
 from topicmill_kernels.jit import inline
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Floats, Ints, aligned
+from topicmill_kernels.vector.arrays import Floats, Ints, aligned
 from topicmill_kernels.vector.simd import (
+    WIDTH,
     Vector,
     add_wholes,
     fma,

@@ -1,7 +1,7 @@
 """Collapsed Gibbs sampling for LDA (Griffiths and Steyvers 2004).
 
 A document sees its own moves at once, and those of other documents after the step. A token's
-topic is drawn in two levels: one of the sixteen lanes, then a topic within that lane.
+topic is drawn in two levels: one of a vector's lanes, then a topic within that lane.
 """
 
 from typing import NamedTuple
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from topicmill_kernels.jit import inline, kernel
 from topicmill_kernels.models.dirichlet import FIXED_POINT
 from topicmill_kernels.models.shards import CHUNK, Block, Csr
-from topicmill_kernels.vector.arrays import WIDTH, Floats, Ints, Offsets
+from topicmill_kernels.vector.arrays import Floats, Ints, Offsets
 from topicmill_kernels.vector.simd import (
+    WIDTH,
     add_wholes,
     as_floats,
     load,

@@ -4,8 +4,8 @@ import numpy as np
 
 from topicmill_kernels.jit import kernel
 from topicmill_kernels.models.shards import Csr, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats
-from topicmill_kernels.vector.simd import fma, load, spread, total
+from topicmill_kernels.vector.arrays import Doubles, Floats
+from topicmill_kernels.vector.simd import WIDTH, fma, load, spread, total
 
 
 @kernel

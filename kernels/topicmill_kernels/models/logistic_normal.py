@@ -19,8 +19,8 @@ from topicmill_kernels.models.collapsed import enter_group, revise_group
 from topicmill_kernels.models.document import GROUP, Scratch, add_to_sstats, take
 from topicmill_kernels.models.mean_field import exponentiate, fetch, pull_of_terms
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Floats
-from topicmill_kernels.vector.simd import fma, larger, load, spread, store, total
+from topicmill_kernels.vector.arrays import Floats
+from topicmill_kernels.vector.simd import WIDTH, fma, larger, load, spread, store, total
 
 _NEWTON_STEPS = 3
 _WIDEST_START = 4.0
@@ -29,7 +29,7 @@ _WIDEST_START = 4.0
 class Prior(NamedTuple):
     """mean: (padded K,). precision: (K, padded K). diagonal: its own, zero in padding.
 
-    stiffness: the diagonal, raised where that is needed for sixteen topics to step together.
+    stiffness: the diagonal, raised where that is needed for a vector of topics to step together.
     """
 
     mean: Floats
@@ -188,7 +188,7 @@ def _step_variances(prior: Prior, fit: _Fit) -> None:
 
 @inline
 def _step_means(prior: Prior, fit: _Fit) -> None:
-    """Newton steps on sixteen lambdas at a time, shortened upwards so that exp cannot overshoot."""
+    """Newton steps on a vector of lambdas at a time, shortened upwards lest exp overshoot."""
     precision, steps, n_topics = prior.precision, fit.steps, len(prior.precision)
     for first in range(0, n_topics, WIDTH):
         rate, last = load(fit.rates, first), min(first + WIDTH, n_topics)

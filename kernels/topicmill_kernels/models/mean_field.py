@@ -19,8 +19,9 @@ from topicmill_kernels.models.document import (
     take,
 )
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Floats
+from topicmill_kernels.vector.arrays import Floats
 from topicmill_kernels.vector.simd import (
+    WIDTH,
     Vector,
     fma,
     if_less,

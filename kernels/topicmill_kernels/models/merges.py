@@ -5,8 +5,8 @@ import numpy as np
 from topicmill_kernels.jit import kernel
 from topicmill_kernels.models.dirichlet import FIXED_POINT
 from topicmill_kernels.models.shards import Csr, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Floats, Offsets
-from topicmill_kernels.vector.simd import fma, larger, load, spread, store, total
+from topicmill_kernels.vector.arrays import Floats, Offsets
+from topicmill_kernels.vector.simd import WIDTH, fma, larger, load, spread, store, total
 from topicmill_kernels.vector.special import log
 
 _MIN_REST = 1e-4

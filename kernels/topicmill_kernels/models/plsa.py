@@ -9,8 +9,8 @@ from topicmill_kernels.jit import kernel
 from topicmill_kernels.models.document import Scratch, add_to_sstats, take
 from topicmill_kernels.models.mean_field import exponentiate, fetch, pull_of_terms
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Floats
-from topicmill_kernels.vector.simd import larger, load, store
+from topicmill_kernels.vector.arrays import Floats
+from topicmill_kernels.vector.simd import WIDTH, larger, load, store
 from topicmill_kernels.vector.special import log
 
 

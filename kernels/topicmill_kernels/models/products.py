@@ -4,8 +4,8 @@ import numpy as np
 
 from topicmill_kernels.jit import kernel
 from topicmill_kernels.models.shards import Csr
-from topicmill_kernels.vector.arrays import WIDTH, Floats
-from topicmill_kernels.vector.simd import fma, load, smaller, spread, store
+from topicmill_kernels.vector.arrays import Floats
+from topicmill_kernels.vector.simd import WIDTH, fma, load, smaller, spread, store
 
 
 @kernel

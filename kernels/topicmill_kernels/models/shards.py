@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from topicmill_kernels.jit import inline, kernel
-from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats, Ints, Offsets
+from topicmill_kernels.vector.arrays import LINE, Doubles, Floats, Ints, Offsets
 from topicmill_kernels.vector.simd import (
+    WIDTH,
     Vector,
     add_wholes,
     as_floats,
@@ -72,7 +73,7 @@ def gather_documents(source: Csr, documents: Offsets, out: Csr, is_used: Ints) -
     for d in range(len(documents)):
         ahead = documents[min(d + 2, len(documents) - 1)]  # documents lie anywhere in memory
         begin = source.indptr[ahead]
-        for i in range(begin, min(source.indptr[ahead + 1], begin + 8 * WIDTH), WIDTH):
+        for i in range(begin, min(source.indptr[ahead + 1], begin + 8 * LINE), LINE):
             prefetch(source.terms, i)
             prefetch(source.counts, i)
         start, at = source.indptr[documents[d]], out.indptr[d]

@@ -6,8 +6,8 @@ import numpy as np
 
 from topicmill_kernels.jit import kernel
 from topicmill_kernels.models.shards import Topics
-from topicmill_kernels.vector.arrays import WIDTH, Floats, Ints, Offsets
-from topicmill_kernels.vector.simd import load, store
+from topicmill_kernels.vector.arrays import Floats, Ints, Offsets
+from topicmill_kernels.vector.simd import WIDTH, load, store
 
 
 class ChainIndex(NamedTuple):

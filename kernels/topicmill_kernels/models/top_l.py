@@ -14,8 +14,9 @@ from topicmill_kernels.jit import inline, kernel
 from topicmill_kernels.models.collapsed import enter_group, revise_group
 from topicmill_kernels.models.document import GROUP, Scratch, pad_terms, scratch_of, take
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Floats, Ints, aligned
+from topicmill_kernels.vector.arrays import Floats, Ints, aligned
 from topicmill_kernels.vector.simd import (
+    WIDTH,
     add_wholes,
     fma,
     if_less,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-WIDTH = 16  # numbers in a vector: a cache line of float32
+LINE = 16  # float32 numbers in a cache line, and in the widest vector
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -17,14 +17,14 @@ Bytes = NDArray[np.uint8]
 
 def padded(n_topics: int) -> int:
     """The row length that holds `n_topics`."""
-    return -(-n_topics // WIDTH) * WIDTH
+    return -(-n_topics // LINE) * LINE
 
 
 def aligned(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no load spans two."""
     size = math.prod(shape)
-    memory: NDArray[Any] = np.zeros(size + WIDTH, dtype)
-    start = -memory.ctypes.data // 4 % WIDTH
+    memory: NDArray[Any] = np.zeros(size + LINE, dtype)
+    start = -memory.ctypes.data // 4 % LINE
     return memory[start : start + size].reshape(shape)
 
 

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicmill_kernels.jit import lean_kernel
-from topicmill_kernels.vector.arrays import WIDTH, Floats, Ints
+from topicmill_kernels.vector.arrays import Floats, Ints
 from topicmill_kernels.vector.simd import (
+    WIDTH,
     add_wholes,
     as_floats,
     exponent,

@@ -1,4 +1,4 @@
-"""Sixteen float32 numbers as one value, for loops over topics.
+"""Eight or sixteen float32 numbers as one value, for loops over topics.
 
 Rows of about a hundred numbers are too short for the compiler's own vectoriser, whose set-up
 and remainder code then take most of the time. So rows are padded to whole vectors, and LLVM maps
@@ -9,11 +9,16 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
-from topicmill_kernels.vector.arrays import WIDTH
+_config: Any = numba.config  # it has more than its type stubs say
+_FEATURES = get_host_cpu_features() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
+# With narrower registers, the vectors that a kernel keeps in flight would spill to memory.
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
 
 Vector = Any
 
@@ -167,7 +172,7 @@ def mask_above(_: Any, vector: Any, bound: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         above = builder.fcmp_ordered(">", values[0], _as_vector(context, builder, values[1], bound))
-        return builder.bitcast(above, ir.IntType(WIDTH))
+        return builder.zext(builder.bitcast(above, ir.IntType(WIDTH)), ir.IntType(16))
 
     return types.uint16(_floats, bound), generate
 

@@ -10,13 +10,14 @@ from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.chains import smooth
 from topicmill_kernels.models.slices import add_by_chain, fill_slice
 from topicmill_kernels.vector.arrays import aligned
+from topicmill_kernels.vector.simd import WIDTH
 
 
 @pytest.mark.parametrize("n_slices", [1, 2, 9])
 def test_the_smoother_matches_a_dense_solve(n_slices):
     rng = np.random.default_rng(n_slices)
-    gaps, variances = rng.uniform(0.2, 5, n_slices - 1), np.geomspace(1e-3, 3, 16)
-    precisions, observed = rng.gamma(0.5, 9, (n_slices, 16)), rng.normal(size=(n_slices, 16))
+    gaps, variances = rng.uniform(0.2, 5, n_slices - 1), np.geomspace(1e-3, 3, WIDTH)
+    precisions, observed = rng.gamma(0.5, 9, (n_slices, WIDTH)), rng.normal(size=(n_slices, WIDTH))
     precisions[1::3] = 0  # empty slices
     walk = walk_of(gaps, variances)
     walk.precisions[:], walk.pulls[:] = precisions, precisions * observed

@@ -4,8 +4,7 @@ import pytest
 import scipy.special
 
 from topicmill_kernels.vector import special
-from topicmill_kernels.vector.arrays import WIDTH
-from topicmill_kernels.vector.simd import load, store
+from topicmill_kernels.vector.simd import WIDTH, load, store
 
 
 @pytest.mark.parametrize(

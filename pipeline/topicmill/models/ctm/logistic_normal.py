@@ -17,7 +17,7 @@ from topicmill_kernels.models.logistic_normal import (
     strict_e_step,
 )
 from topicmill_kernels.models.shards import SufficientStatistics, Topics
-from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats, Ints, Offsets, aligned
+from topicmill_kernels.vector.arrays import LINE, Doubles, Floats, Ints, Offsets, aligned
 
 # Sweeps, and the share of its tokens that a settled document moves.
 TRAINING, INFERENCE, STRICT = (6, 0.01), (50, 0.004), (500, 1e-5)
@@ -72,7 +72,7 @@ class Gaussian:
         with one_blas_thread():
             precision = pad(np.linalg.inv(self.covariance))
         diagonal = pad(precision.diagonal())
-        stiffness, blocks = np.ones_like(diagonal), np.arange(len(diagonal)) // WIDTH
+        stiffness, blocks = np.ones_like(diagonal), np.arange(len(diagonal)) // LINE
         within = np.abs(precision).sum(axis=1, where=blocks[: len(precision), None] == blocks)
         stiffness[: len(precision)] = np.maximum(precision.diagonal(), _DAMPING * within)
         return [Prior(mean, precision, diagonal, stiffness) for mean in pad(self.means)]

@@ -9,7 +9,8 @@ from topicmill.models.counts import Counts, pad
 from topicmill.models.dtm.chains import Chains
 from topicmill.runtime.workers import Threads
 from topicmill_kernels.models.chains import Slices, Walk, WordChains, smooth, step_paths
-from topicmill_kernels.vector.arrays import WIDTH, Doubles, Floats, aligned, padded
+from topicmill_kernels.vector.arrays import Doubles, Floats, aligned, padded
+from topicmill_kernels.vector.simd import WIDTH
 
 MIN_VARIANCE, MAX_VARIANCE = 1e-6, 4.0  # from a path that is flat to one that is barely smoothed
 NEWTON_STEPS = 2  # each pass starts from the last, so two suffice
@@ -18,7 +19,7 @@ _FLAT = 1e-6  # the precision of a prior that says nothing
 
 
 def walk_of(gaps: Doubles, variances: Doubles) -> Walk:
-    """An empty problem for sixteen chains whose steps have these `variances` for a gap of 1."""
+    """An empty problem for a vector of chains whose steps have these `variances` for a gap of 1."""
     walk = Walk(*aligned(len(Walk._fields), len(gaps) + 1, WIDTH))
     walk.links[1:] = 1 / np.outer(gaps, variances)
     return walk
