@@ -20,10 +20,11 @@ from topicmill_kernels.models.document import GROUP, Scratch, add_to_sstats, tak
 from topicmill_kernels.models.mean_field import exponentiate, fetch, pull_of_terms
 from topicmill_kernels.models.shards import Csr, SufficientStatistics, Topics
 from topicmill_kernels.vector.arrays import Floats
-from topicmill_kernels.vector.simd import WIDTH, fma, larger, load, spread, store, total
+from topicmill_kernels.vector.simd import WIDTH, fma, if_less, larger, load, spread, store, total
 
 _NEWTON_STEPS = 3
 _WIDEST_START = 4.0
+_MAX_CACHED = 256  # topics, up to which the precision stays in a core's own cache
 
 
 class Prior(NamedTuple):
@@ -85,7 +86,7 @@ def strict_e_step(
                 break
             for k in range(0, width, WIDTH):
                 store(counts, k, load(counts, k) * load(weights, k))
-            settled = _follow(prior, counts, fit, _NEWTON_STEPS) <= tolerance
+            settled = _follow(prior, counts, fit, _NEWTON_STEPS, tolerance) <= tolerance
         add_to_sstats(scratch, n_terms, weights, sstats)
 
 
@@ -121,7 +122,7 @@ def predictive_e_step(
             for k in range(0, width, WIDTH):
                 store(counts, k, larger(load(mix, k) - load(alpha, k), 0.0))
             steps = 1 if sweep else _NEWTON_STEPS  # later sweeps move the counts little
-            if _follow(prior, counts, fit, steps) <= tolerance or sweep == sweeps:
+            if _follow(prior, counts, fit, steps, tolerance) <= tolerance or sweep == sweeps:
                 break
             for k in range(0, width, WIDTH):
                 stiffness, rate, n = load(prior.diagonal, k), load(fit.rates, k), load(counts, k)
@@ -132,7 +133,7 @@ def predictive_e_step(
             for i in range(0, n_terms, GROUP):
                 revise_group(scratch, i, alpha, tilt, mix)
         if not len(sstats.counts):  # inference wants lambda itself, and not only the counts
-            _follow(prior, counts, fit, _NEWTON_STEPS)
+            _follow(prior, counts, fit, _NEWTON_STEPS, tolerance)
         add_to_sstats(scratch, n_terms, ones, sstats)
 
 
@@ -148,7 +149,7 @@ def _start(prior: Prior, mean: Floats, variance: Floats, work: Floats) -> _Fit:
 
 
 @inline
-def _follow(prior: Prior, counts: Floats, fit: _Fit, steps: int) -> float:
+def _follow(prior: Prior, counts: Floats, fit: _Fit, steps: int, tolerance: float) -> float:
     """Refit to new expected `counts`, and return the share of the tokens that has moved."""
     moved = mass = spread(0.0)
     for k in range(0, len(counts), WIDTH):
@@ -158,7 +159,7 @@ def _follow(prior: Prior, counts: Floats, fit: _Fit, steps: int) -> float:
     tokens = total(mass)
     _set_rates(prior, tokens, fit)
     for _ in range(steps):
-        _step_means(prior, fit)
+        _step_means(prior, fit, 2 * tolerance * tokens / len(counts))
         _set_rates(prior, tokens, fit)
         _step_variances(prior, fit)
         _set_rates(prior, tokens, fit)
@@ -188,17 +189,34 @@ def _step_variances(prior: Prior, fit: _Fit) -> None:
 
 
 @inline
-def _step_means(prior: Prior, fit: _Fit) -> None:
+def _step_means(prior: Prior, fit: _Fit, slack: float) -> None:
     """Newton steps on a vector of lambdas at a time, shortened upwards lest exp overshoot."""
-    precision, steps, n_topics = prior.precision, fit.steps, len(prior.precision)
+    n_topics = len(prior.precision)
     for first in range(0, n_topics, WIDTH):
         rate, last = load(fit.rates, first), min(first + WIDTH, n_topics)
         gradient = load(fit.counts, first) - rate - load(fit.force, first)
-        caution = larger(gradient, 0.0) * 0.5
-        store(steps, first, gradient / (load(prior.stiffness, first) + rate + caution))
-        store(fit.mean, first, load(fit.mean, first) + load(steps, first))
-        for k in range(0, len(fit.force), WIDTH):
-            even, odd = load(fit.force, k), spread(0.0)  # two sums, to hide the wait for each
-            for j in range(np.uint64(first), np.uint64(last)):
-                even, odd = odd, fma(load(precision, (j, k)), steps[j], even)
-            store(fit.force, k, even + odd)
+        step = gradient / (load(prior.stiffness, first) + rate + larger(gradient, 0.0) * 0.5)
+        if n_topics <= _MAX_CACHED:
+            store(fit.steps, first, step)
+            _add_forces(prior.precision, first, last, fit)
+        else:  # each row is a wait for memory, so a topic within `slack` tokens stays put
+            store(fit.steps, first, if_less(slack * slack, gradient * gradient, step, 0.0))
+            _add_some_forces(prior.precision, first, last, fit)
+        store(fit.mean, first, load(fit.mean, first) + load(fit.steps, first))
+
+
+@inline
+def _add_forces(precision: Floats, first: int, last: int, fit: _Fit) -> None:
+    for k in range(0, len(fit.force), WIDTH):
+        even, odd = load(fit.force, k), spread(0.0)  # two sums, to hide the wait for each
+        for j in range(np.uint64(first), np.uint64(last)):
+            even, odd = odd, fma(load(precision, (j, k)), fit.steps[j], even)
+        store(fit.force, k, even + odd)
+
+
+@inline
+def _add_some_forces(precision: Floats, first: int, last: int, fit: _Fit) -> None:
+    for j in range(first, last):
+        step = fit.steps[j]
+        for k in range(0, len(fit.force) if step else 0, WIDTH):
+            store(fit.force, k, fma(load(precision, (j, k)), step, load(fit.force, k)))

@@ -79,13 +79,23 @@ def slow_predictive_shares(row, beta, centre, precision):
     return softmax(mean + variance / 2)
 
 
-@pytest.mark.parametrize("n_topics", [4, 19])
+@pytest.mark.parametrize("n_topics", [4, 19, 260])
 def test_the_predictive_e_step_matches_float64(n_topics):
     counts, model, beta, precision = problem(n_topics)
     means, variances = posterior(model, counts[1:5], (INFERENCE[0], 0.0), strict=False)
     for row, found in zip(counts[1:5].toarray(), softmax(means + variances / 2, 1), strict=True):
         expected = slow_predictive_shares(row, beta, model.prior.means[0], precision)
         np.testing.assert_allclose(found, expected, atol=5e-3)
+
+
+def test_many_topics_settle_though_small_steps_are_skipped():
+    counts, model, _, _ = problem(300)
+    found, exact = (
+        softmax(np.add(means, variances / 2), axis=1)
+        for effort in (INFERENCE, (300, 0.0))
+        for means, variances in [posterior(model, counts[1:], effort, strict=False)]
+    )
+    assert 0 < np.abs(found - exact).sum(axis=1).max() < 0.03
 
 
 def test_moments_leave_out_empty_documents():
