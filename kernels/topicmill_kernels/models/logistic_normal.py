@@ -121,7 +121,8 @@ def predictive_e_step(
         for sweep in range(sweeps + 1):
             for k in range(0, width, WIDTH):
                 store(counts, k, larger(load(mix, k) - load(alpha, k), 0.0))
-            steps = 1 if sweep else _NEWTON_STEPS  # later sweeps move the counts little
+            # Training wants only the counts, which later sweeps move little.
+            steps = 1 if sweep and len(sstats.counts) else _NEWTON_STEPS
             if _follow(prior, counts, fit, steps, tolerance) <= tolerance or sweep == sweeps:
                 break
             for k in range(0, width, WIDTH):
@@ -132,8 +133,6 @@ def predictive_e_step(
                 store(tilt, k, rate / (matching + n))
             for i in range(0, n_terms, GROUP):
                 revise_group(scratch, i, alpha, tilt, mix)
-        if not len(sstats.counts):  # inference wants lambda itself, and not only the counts
-            _follow(prior, counts, fit, _NEWTON_STEPS, tolerance)
         add_to_sstats(scratch, n_terms, ones, sstats)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -122,7 +123,8 @@ def e_step(
     counts[: len(rows) * (room is not None)] = 0
     for part, arrays in task.parts:
         own[part.start] = tuple(array.copy() for array in arrays) if room is None else arrays
-        for shard in part.shards(buffers, renumbered=has_slices or not task.is_whole):
+        shards = part.shards(buffers, renumbered=has_slices or not task.is_whole)
+        for shard in takewhile(lambda _: not is_abandoned(), shards):
             if not task.is_whole:
                 rows = shard.rows
                 counts[: len(rows)] = 0

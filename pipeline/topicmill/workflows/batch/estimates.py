@@ -16,7 +16,7 @@ _MATRIX, _UNPRUNED, _SCRATCH = 1.9, 5.5, 11.0
 _PROCESS, _THREAD, _DOCUMENT = 0.5e9, 0.5e9, 250  # of memory
 _USUAL_SLICES = 30
 # One core's seconds for each non-zero: of ingest, and of a model and its shares, for each topic.
-_INGEST_SECONDS, _MODEL_SECONDS = 7e-7, 2.7e-9
+_INGEST_SECONDS, _MODEL_SECONDS = 8e-7, 3e-9
 _SECONDS_A_CORE = 60  # less work does not repay the wait in a queue
 _MAX_CORES = 128  # beyond this the parts that run on the driver take most of the time
 
