@@ -197,7 +197,7 @@ def test_scripts_keep_text_as_text(reference, command, tmp_path, monkeypatch, sy
     python.write_text('#!/bin/sh\nprintf "%s\\n" "$PWD" "$DASK_CONFIG" "$@" > "$SEEN"')
     python.chmod(0o700)
     monkeypatch.setattr(sys, "executable", str(python))
-    flags = "--profile", CLUSTER / f"{system}.toml", "--name", AWKWARD, "--dry-run"
+    flags = "--profile", CLUSTER / f"{system}.toml", "--name", AWKWARD, "--jobs", 2, "--dry-run"
     printed = command("submit", reference.config, "-o", jobs.parent, *flags)
     assert header in printed and not jobs.parent.exists()
     jobs.mkdir(parents=True)
@@ -213,7 +213,7 @@ def test_scripts_keep_text_as_text(reference, command, tmp_path, monkeypatch, sy
 
 
 def header_of(command, reference, output, system, *flags):
-    flags = "--profile", CLUSTER / f"{system}.toml", "--dry-run", *flags
+    flags = "--profile", CLUSTER / f"{system}.toml", "--jobs", 2, "--dry-run", *flags
     printed = command("submit", reference.config, "-o", output, *flags)
     return [line.partition(" ")[2] for line in printed.splitlines() if line.startswith("#")]
 

@@ -158,7 +158,7 @@ def _follow(prior: Prior, counts: Floats, fit: _Fit, steps: int, tolerance: floa
     tokens = total(mass)
     _set_rates(prior, tokens, fit)
     for _ in range(steps):
-        _step_means(prior, fit, 2 * tolerance * tokens / len(counts))
+        _step_means(prior, fit, 4 * tolerance * tokens / len(counts))
         _set_rates(prior, tokens, fit)
         _step_variances(prior, fit)
         _set_rates(prior, tokens, fit)

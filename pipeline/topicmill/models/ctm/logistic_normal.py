@@ -20,7 +20,7 @@ from topicmill_kernels.models.shards import SufficientStatistics, Topics
 from topicmill_kernels.vector.arrays import LINE, Doubles, Floats, Ints, Offsets, aligned
 
 # Sweeps, and the share of its tokens that a settled document moves.
-TRAINING, INFERENCE, STRICT = (6, 0.01), (50, 0.004), (500, 1e-5)
+TRAINING, INFERENCE, STRICT = (6, 0.01), (50, 0.002), (500, 1e-5)
 # Mean-field EM shrinks and degenerates the covariance. An inverse-Wishart shrinkage prior holds it
 # open. It weighs this share of the documents and K more, and is this much wider than LDA's shares.
 SHRINKAGE_SHARE, SHRINKAGE_WIDENING = 0.03, 3.0
