@@ -1,8 +1,10 @@
+import gc
 import pickle
 import shutil
 import subprocess
 import sys
 import tarfile
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -96,3 +98,16 @@ def test_opening_needs_no_heavy_library(corpus):
         "sys.exit(str({'pandas', 'icu4py', 'mwxml', 'numba'} & set(sys.modules) or '') or 0)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_tasks_corpus_frees_its_chunks_without_the_garbage_collector(stored_corpus):
+    gc.disable()
+    try:
+        corpus = pickle.loads(pickle.dumps(stored_corpus))
+        corpus.stored.rows(1, 2)
+        chunk = weakref.ref(corpus.stored._entries[0]._chunk(0))
+        assert chunk() is not None
+        del corpus
+        assert chunk() is None
+    finally:
+        gc.enable()

@@ -118,7 +118,7 @@ def test_workers_and_the_driver_come_and_go(slurm, reference, gates, command, tm
     driver = command(*words, "--name", AWKWARD, "--driver-walltime", "01:00:00").strip()
     assert "already on this run" in command(*words, status=1)
 
-    until(lambda: gates.is_reached("lda"))  # the workers hold the next step's shards
+    until(lambda: gates.is_reached("lda"))
     until(lambda: sum("Registered to" in log for log in worker_logs(jobs)) == 2)
     assert sorted(queue("%j")) == [f"{AWKWARD}-{role}" for role in ("driver", "worker", "worker")]
     assert json.loads(command("status", output, "--json"))["state"] == "RUNNING"

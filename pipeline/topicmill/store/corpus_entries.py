@@ -4,7 +4,7 @@ Training streams them many times. Zarr passes every read through one event loop,
 several times the decoding, so this takes the chunks of these two arrays straight from the files.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import zarr
@@ -21,7 +21,9 @@ class Entries:
     """One int32 array of "X", whose codecs are Blosc and then CRC-32C."""
 
     def __init__(self, corpus: str, group: zarr.Group, name: str) -> None:
-        self._array, self._place = open_array(group, f"X/{name}"), Location(corpus)
+        self._array = open_array(group, f"X/{name}")
+        # No method: a cycle would keep each task's chunks until the next full garbage collection.
+        self._decode = partial(_decode, self._array, Location(corpus))
         self._chunk = lru_cache(_RECENT_CHUNKS)(self._decode)
 
     def read(self, start: int, out: NDArray[np.int32]) -> NDArray[np.int32]:
@@ -35,12 +37,15 @@ class Entries:
                 own[:] = self._chunk(first // size)[low - first : high - first]
         return out
 
-    def _decode(self, number: int, out: NDArray[np.int32] | None = None) -> NDArray[np.int32]:
-        key = f"{self._array.path}/c/{number}"
-        try:
-            stored = self._place.fs.cat_file(f"{self._place.path}/{key}")
-            return np.frombuffer(Blosc().decode(CRC32C(location="end").decode(stored), out), "<i4")
-        except FileNotFoundError:
-            raise damaged(self._array.store, f"chunk {key} is missing") from None
-        except (ValueError, RuntimeError):
-            raise damaged(self._array.store, f"chunk {key} fails its checksum") from None
+
+def _decode(
+    array: zarr.Array, corpus: Location, number: int, out: NDArray[np.int32] | None = None
+) -> NDArray[np.int32]:
+    key = f"{array.path}/c/{number}"
+    try:
+        stored = corpus.fs.cat_file(f"{corpus.path}/{key}")
+        return np.frombuffer(Blosc().decode(CRC32C(location="end").decode(stored), out), "<i4")
+    except FileNotFoundError:
+        raise damaged(array.store, f"chunk {key} is missing") from None
+    except (ValueError, RuntimeError):
+        raise damaged(array.store, f"chunk {key} fails its checksum") from None
