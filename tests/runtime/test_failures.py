@@ -1,8 +1,10 @@
 """A driver or workers that run out of memory, and workers that are lost."""
 
+import gc
 import signal
 import threading
 import time
+import weakref
 from contextlib import contextmanager
 from functools import partial
 
@@ -129,3 +131,18 @@ def test_a_step_is_sent_again_if_its_model_dies_with_a_worker(tmp_path):
     with small_cluster(2, processes=True) as local, Client(local):
         found = current_workers().reduce(partial(die_once, tmp_path / "died"), [1], max)
     assert found == 1 and (tmp_path / "died").exists()
+
+
+def test_a_long_step_leaves_nothing_behind():
+    def step():
+        held = np.zeros(1)
+        current_workers().reduce(time.sleep, [4 * watching.POLL_SECONDS], max)
+        return weakref.ref(held)
+
+    with small_cluster() as local, Client(local):
+        gc.disable()
+        try:
+            assert step()() is None
+            until(lambda: not local.workers[0].data)
+        finally:
+            gc.enable()

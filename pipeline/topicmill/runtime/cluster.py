@@ -73,7 +73,7 @@ class Cluster:
                 futures = (self._submit(_name(function), call, task) for task in more)
                 running.update(zip(futures, count(sent)))
                 sent += len(more)
-                self.watch.wait(list(running), "FIRST_COMPLETED")
+                self.watch.wait(list(running), any)
                 ended = [future for future in running if future.done()]
                 for future, result in zip(ended, self._gather(ended), strict=True):
                     results[i := running.pop(future)] = result

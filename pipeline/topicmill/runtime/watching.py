@@ -1,10 +1,10 @@
 """Wait for a distributed client's workers, but not for work that would never start."""
 
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from itertools import count
 
-import distributed
 from dask.utils import format_bytes
 from distributed import Client, Future, Scheduler
 
@@ -22,15 +22,20 @@ class Watch:
         self._client = client
         self._reported: set[str] = set()
 
-    def wait(self, futures: list[Future], until: str = "ALL_COMPLETED") -> None:
-        moved = time.monotonic()
-        while futures:
-            with suppress(TimeoutError):
-                distributed.wait(futures, POLL_SECONDS, until)
-                return
-            self.threads()
-            self._client.run_on_scheduler(_place_stranded_tasks)
-            moved = self._last_moved(moved)
+    def wait(self, futures: list[Future], until: Callable[[Iterable[bool]], bool] = all) -> None:
+        """Until `all` or `any` have ended.
+
+        Dask's own `wait` times out by an exception, whose cycles would keep the callers' arrays.
+        """
+        moved, changed = time.monotonic(), threading.Event()
+        for future in futures:
+            future.add_done_callback(lambda _: changed.set())
+        while futures and not until(future.done() for future in futures):
+            if not changed.wait(POLL_SECONDS):
+                self.threads()
+                self._client.run_on_scheduler(_place_stranded_tasks)
+                moved = self._last_moved(moved)
+            changed.clear()
 
     def threads(self) -> dict[str, int]:
         """Each running worker's, as soon as there is one."""
