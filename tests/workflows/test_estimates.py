@@ -9,13 +9,13 @@ def estimate(gigabytes, topics=100):
     return Estimate.of(settings, int(gigabytes * 1e9), is_dump=True)
 
 
-@pytest.mark.parametrize(("gigabytes", "jobs"), [(0.01, 0), (2.5, 0), (25, 3), (5000, 16)])
+@pytest.mark.parametrize(("gigabytes", "jobs"), [(0.01, 0), (2.5, 0), (25, 3), (5000, 8)])
 def test_jobs_follow_the_size_of_the_source(gigabytes, jobs):
     assert estimate(gigabytes).jobs(cores=8, driver_cores=4) == jobs
 
 
 def test_jobs_follow_the_topics_and_the_cores():
-    assert estimate(25, topics=1000).jobs(8, 4) > 3 * estimate(25).jobs(8, 4)
+    assert estimate(25, topics=1000).jobs(8, 4) == 8
     assert estimate(25).jobs(1, 4) > 16 and estimate(25).jobs(8, 32) == 0
 
 

@@ -18,7 +18,7 @@ _USUAL_SLICES = 30
 # One core's seconds for each non-zero: of ingest, and of a model and its shares, for each topic.
 _INGEST_SECONDS, _MODEL_SECONDS = 8e-7, 3e-9
 _SECONDS_A_CORE = 60  # less work does not repay the wait in a queue
-_MAX_CORES = 128  # beyond this the parts that run on the driver take most of the time
+_MAX_CORES = 64  # beyond this, sending each step costs more than further cores save
 
 
 @dataclass(frozen=True)
