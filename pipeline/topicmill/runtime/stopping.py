@@ -10,11 +10,6 @@ def request(reason: Interrupted) -> None:
     _reason = _reason or reason
 
 
-def withdraw() -> None:
-    global _reason
-    _reason = None
-
-
 def is_requested() -> bool:
     return _reason is not None
 
